@@ -1,0 +1,1 @@
+"""A simulated vocal tract that learns to speak."""

@@ -1,0 +1,43 @@
+"""The gestures that make each consonant."""
+
+from dataclasses import dataclass
+
+CONSONANTS = ("b", "d", "g", "z", "p", "t", "k", "f")  # the paper's
+VOWELS = ("a", "e", "i", "o", "u", "E:", "2", "y")  # the paper's, by VocalTractLab's SAMPA names
+
+
+@dataclass(frozen=True)
+class Consonant:
+    """A constriction on one tier with a glottal shape. Times are in seconds.
+
+    The glottal gesture starts `glottis_on` after the constriction's gesture starts and ends `glottis_off`
+    after it ends; the latter sets the voice onset time.
+    """
+
+    tier: str
+    shape: str
+    glottis: str
+    duration: float
+    glottis_on: float
+    glottis_off: float
+    nasal: bool = False
+
+
+# Timed so that a recogniser of human speech agrees with the label; `scripts/check_tutor.py` measures that.
+CONSONANT_GESTURES = {
+    "b": Consonant("lip", "ll-labial-closure", "voiced-plosive", 0.13, 0.08, 0.0),
+    "d": Consonant("tongue-tip", "tt-alveolar-closure", "voiced-plosive", 0.1, 0.05, 0.0),
+    "g": Consonant("tongue-body", "tb-velar-closure", "voiced-plosive", 0.12, 0.07, 0.0),
+    "p": Consonant("lip", "ll-labial-closure", "voiceless-plosive", 0.125, 0.01, 0.03),
+    "t": Consonant("tongue-tip", "tt-alveolar-closure", "voiceless-plosive", 0.12, 0.01, 0.03),
+    "k": Consonant("tongue-body", "tb-velar-closure", "voiceless-plosive", 0.135, 0.01, 0.03),
+    "v": Consonant("lip", "ll-dental-fricative", "voiced-fricative", 0.13, 0.02, -0.01),
+    "z": Consonant("tongue-tip", "tt-alveolar-fricative", "voiced-fricative", 0.135, 0.02, -0.01),
+    "Z": Consonant("tongue-tip", "tt-postalveolar-fricative", "voiced-fricative", 0.135, 0.02, -0.01),
+    "f": Consonant("lip", "ll-dental-fricative", "voiceless-fricative", 0.155, 0.0, -0.01),
+    "s": Consonant("tongue-tip", "tt-alveolar-fricative", "voiceless-fricative", 0.155, 0.0, -0.01),
+    "S": Consonant("tongue-tip", "tt-postalveolar-fricative", "voiceless-fricative", 0.155, 0.0, -0.01),
+    "l": Consonant("tongue-tip", "tt-alveolar-lateral", "modal", 0.11, 0.0, 0.0),
+    "m": Consonant("lip", "ll-labial-closure", "modal", 0.12, 0.0, 0.0, nasal=True),
+    "n": Consonant("tongue-tip", "tt-alveolar-closure", "modal", 0.12, 0.0, 0.0, nasal=True),
+}

@@ -1,0 +1,68 @@
+"""A second opinion from a recogniser of human English. Needs the `recogniser` extra."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import torch
+import torchaudio
+from torch import Tensor
+
+from vocallearn.features.mel import ANALYSIS_RATE
+
+# How the recogniser may spell each phone; any other phone is spelt as its name.
+_SPELLINGS = {
+    "k": ("K", "C", "CK", "QU"),
+    "f": ("F", "PH"),
+    "z": ("Z", "S"),
+    "a": ("A", "AH", "AR", "AA"),
+    "e": ("E", "AY", "EY", "EH"),
+    "i": ("I", "EE", "EA", "Y"),
+    "o": ("O", "OH", "OW", "AW", "OR"),
+    "u": ("U", "OO", "OU"),
+    "E:": ("E", "EH", "AIR"),
+    "2": ("ER", "UR", "EU"),
+    "y": ("EW", "UE", "U", "Y"),
+}
+
+
+class Recogniser:
+    """A forced choice among syllables, by the CTC likelihood of their spellings under wav2vec 2.0."""
+
+    def __init__(self, model: str = "facebook/wav2vec2-base-960h") -> None:
+        import transformers
+
+        self.network = transformers.Wav2Vec2ForCTC.from_pretrained(model).eval()
+        self.letters = transformers.Wav2Vec2CTCTokenizer.from_pretrained(model).get_vocab()
+
+    @torch.no_grad()
+    def choose(
+        self, audio: Tensor, sample_rate: int, consonants: Sequence[str], vowels: Sequence[str], prefix: str = ""
+    ) -> tuple[str, str]:
+        """The likeliest consonant and vowel in `(samples,)`, which may start with the letters `prefix`."""
+        audio = torchaudio.functional.resample(audio, sample_rate, ANALYSIS_RATE)
+        audio = torch.nn.functional.pad(audio, (ANALYSIS_RATE // 4,) * 2)
+        emissions = self.network(((audio - audio.mean()) / audio.std())[None]).logits.log_softmax(-1)[0]
+        starts = {"", prefix, prefix + "|"} if prefix else {""}
+        likelihood = torch.tensor(
+            [
+                [self._likelihood(emissions, product(starts, _spell(c), _spell(v))) for v in vowels]
+                for c in consonants
+            ]
+        )
+        return consonants[likelihood.logsumexp(1).argmax()], vowels[likelihood.logsumexp(0).argmax()]
+
+    def _likelihood(self, emissions: Tensor, spellings: "product[tuple[str, str, str]]") -> float:
+        words = [[self.letters[letter] for letter in "".join(parts) + "|"] for parts in spellings]
+        losses = torch.nn.functional.ctc_loss(
+            emissions[:, None].expand(-1, len(words), -1),
+            torch.tensor([letter for word in words for letter in word]),
+            (len(emissions),) * len(words),
+            tuple(map(len, words)),
+            blank=self.letters["<pad>"],
+            reduction="none",
+        )
+        return losses.neg().logsumexp(0).item()
+
+
+def _spell(phone: str) -> tuple[str, ...]:
+    return _SPELLINGS.get(phone, (phone.upper(),))

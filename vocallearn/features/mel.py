@@ -1,0 +1,60 @@
+"""Mel spectra, one for each articulation frame."""
+
+import torch
+import torchaudio
+from torch import Tensor, nn
+
+from vocallearn.padding import check_lengths, zero_padding
+
+ANALYSIS_RATE = 16_000  # Hz
+FRAME_RATE = 100  # Hz
+BANDS = 40
+PRE_EMPHASIS = 0.97
+FLOOR_DB = 60.0  # below the loudest band of the utterance
+
+
+class MelPower(nn.Module):
+    """Power in 40 mel bands up to 8 kHz, after pre-emphasis, in 25 ms Hann windows.
+
+    Frame k is centred on k / 100 s, so the sound of n articulation frames has n spectra.
+    """
+
+    def __init__(self, sample_rate: int = 44_100) -> None:
+        super().__init__()
+        self.sample_rate = sample_rate
+        self.resample = torchaudio.transforms.Resample(sample_rate, ANALYSIS_RATE, lowpass_filter_width=16)
+        self.spectrogram = torchaudio.transforms.MelSpectrogram(
+            ANALYSIS_RATE,
+            n_fft=512,
+            win_length=400,
+            hop_length=ANALYSIS_RATE // FRAME_RATE,
+            n_mels=BANDS,
+            pad_mode="constant",
+        )
+
+    def frame_lengths(self, samples: Tensor) -> Tensor:
+        return self._resampled_lengths(samples) // (ANALYSIS_RATE // FRAME_RATE) + 1
+
+    def forward(self, audio: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """`(batch, samples)`, with `lengths` in samples, to `(batch, time, 40)`, zero on padding."""
+        lengths = check_lengths(audio[..., None], lengths)
+        audio = self.resample(zero_padding(audio[..., None], lengths)[..., 0])
+        audio = torchaudio.functional.preemphasis(audio, PRE_EMPHASIS)
+        if lengths is None:
+            return self.spectrogram(audio).mT
+        audio = zero_padding(audio[..., None], self._resampled_lengths(lengths))[..., 0]
+        return zero_padding(self.spectrogram(audio).mT, self.frame_lengths(lengths))
+
+    def _resampled_lengths(self, samples: Tensor) -> Tensor:
+        return -(-samples * ANALYSIS_RATE // self.sample_rate)
+
+
+def relative_power(power: Tensor) -> Tensor:
+    """`(batch, time, bands)` power over each utterance's own maximum, plus the floor."""
+    loudest = power.amax((-2, -1), keepdim=True).clamp_min(torch.finfo(power.dtype).tiny ** 0.5)
+    return power / loudest + 10 ** (-FLOOR_DB / 10)
+
+
+def log_mel(power: Tensor) -> Tensor:
+    """`(batch, time, bands)` power in dB, from -60 to 0 at any level of the sound."""
+    return 10 * relative_power(power).log10()

@@ -1,0 +1,39 @@
+"""The acoustic features of Philippsen et al. 2014, section II-A."""
+
+import torch
+import torchaudio
+from torch import Tensor, nn
+
+from vocallearn.features.mel import BANDS, MelPower, relative_power
+from vocallearn.padding import hold_last, zero_padding
+
+
+class MFCC(nn.Module):
+    """39 features at 100 Hz: log energy and 12 cepstral coefficients, with first and second derivatives.
+
+    Energy is relative to the utterance's loudest band, so the features do not depend on the sound's level.
+    """
+
+    out_features = 39
+    cosines: Tensor
+
+    def __init__(self, sample_rate: int = 44_100) -> None:
+        super().__init__()
+        self.mel = MelPower(sample_rate)
+        self.register_buffer("cosines", torchaudio.functional.create_dct(13, BANDS, "ortho")[:, 1:], False)
+
+    def forward(self, audio: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """`(batch, samples)`, with `lengths` in samples, to `(batch, time, 39)`, zero on padding."""
+        power = self.mel(audio, lengths)
+        return self.from_mel(power, None if lengths is None else self.mel.frame_lengths(lengths.to(power.device)))
+
+    def from_mel(self, power: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """The same from `MelPower`'s `(batch, time, 40)` spectra, with `lengths` in frames."""
+        power = relative_power(hold_last(power, lengths))
+        static = torch.cat([power.sum(-1, keepdim=True).log(), power.log() @ self.cosines], -1)
+        velocity = _derivative(static, lengths)
+        return zero_padding(torch.cat([static, velocity, _derivative(velocity, lengths)], -1), lengths)
+
+
+def _derivative(x: Tensor, lengths: Tensor | None) -> Tensor:
+    return torchaudio.functional.compute_deltas(hold_last(x, lengths).mT).mT

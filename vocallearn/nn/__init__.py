@@ -1,0 +1,16 @@
+"""Layers and readouts. Tensors are `(batch, time, features)` with optional `lengths`."""
+
+from vocallearn.nn.echo_state_network import EchoStateNetwork, ExtremeLearningMachine
+from vocallearn.nn.ensemble import ensemble, ensemble_member
+from vocallearn.nn.readout import RidgeReadout, RLSReadout
+from vocallearn.nn.reservoir import Reservoir
+
+__all__ = [
+    "EchoStateNetwork",
+    "ExtremeLearningMachine",
+    "RLSReadout",
+    "Reservoir",
+    "RidgeReadout",
+    "ensemble",
+    "ensemble_member",
+]

@@ -1,0 +1,77 @@
+"""Ridge regression from sufficient statistics (Philippsen et al. 2014, eq. 1).
+
+All that a fit needs of its frames is the moment matrix M = sum z z^T with z = [x, 1, y]. Moments add, so
+blocks, processes and cross-validation folds combine by sums and differences. They are float64: in float32
+a ridge of 1e-6 is below the rounding error. Leading dimensions are batched throughout.
+"""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+
+from vocallearn.errors import InputError
+
+_PANEL = 64  # rows of the upper triangle that one matrix product computes
+
+
+def moments(x: Tensor, y: Tensor, weights: Tensor | None = None, leading: int = 0) -> Tensor:
+    """M of `(..., inputs)` and `(..., outputs)`, summed over all but the first `leading` dimensions.
+
+    `weights` holds one number >= 0 for each frame; a frame of weight 0 may hold anything.
+    """
+    inputs = x.shape[-1]
+    size = inputs + 1 + y.shape[-1]
+    z = x.new_empty(*x.shape[:-1], size, dtype=torch.float64)
+    z[..., :inputs], z[..., inputs], z[..., inputs + 1 :] = x.detach(), 1, y.detach()
+    if weights is not None:
+        z.masked_fill_(weights[..., None] == 0, 0).mul_(weights[..., None].double().sqrt())
+    z = z.flatten(leading, -2)
+    upper = z.new_zeros(*z.shape[:-2], size, size)
+    for start, stop in pairwise([*range(0, size, _PANEL), size]):
+        upper[..., start:stop, start:] = z[..., start:stop].mT @ z[..., start:]
+    return upper.triu() + upper.triu(1).mT
+
+
+def solve(moments: Tensor, inputs: int, ridge: Tensor, intercept: bool) -> Tensor:
+    """W = (X^T X + ridge I)^-1 X^T Y as `(inputs + 1, outputs)`; the last row is the unpenalised intercept."""
+    gram, cross = _normal_equations(moments, inputs, intercept)
+    gram.diagonal(dim1=-2, dim2=-1).add_(ridge[..., None])
+    factor, failed = torch.linalg.cholesky_ex(gram)
+    if failed.any():
+        raise InputError(f"the frames do not determine the readout at ridge {ridge.tolist()}; raise the ridge")
+    return _with_intercept(torch.cholesky_solve(cross, factor), moments, intercept)
+
+
+def ridge_path(moments: Tensor, inputs: int, ridges: Tensor, intercept: bool) -> Tensor:
+    """`solve` for each of `ridges`, stacked in front, from one factorisation X^T X = V diag(s) V^T."""
+    gram, cross = _normal_equations(moments, inputs, intercept)
+    spectrum, basis = torch.linalg.eigh(gram)
+    shrunk = spectrum.clamp_min(0) + ridges.to(spectrum).view(-1, *[1] * spectrum.ndim)
+    return _with_intercept(basis @ (basis.mT @ cross / shrunk[..., None]), moments, intercept)
+
+
+def mean_squared_error(moments: Tensor, weight: Tensor) -> Tensor:
+    """Squared error of `weight` on the frames behind `moments`, averaged over them: `(outputs,)`."""
+    rows = weight.shape[-2]
+    gram, cross, targets = moments[..., :rows, :rows], moments[..., :rows, rows:], moments[..., rows:, rows:]
+    total = (weight * (gram @ weight - 2 * cross)).sum(-2) + targets.diagonal(dim1=-2, dim2=-1)
+    return total / moments[..., rows - 1, rows - 1, None]
+
+
+def _means(moments: Tensor, inputs: int) -> Tensor:
+    row = moments[..., inputs, None, :]
+    return row / row[..., inputs, None]
+
+
+def _normal_equations(moments: Tensor, inputs: int, intercept: bool) -> tuple[Tensor, Tensor]:
+    rows = moments[..., :inputs, :]
+    rows = rows - rows[..., inputs, None] * _means(moments, inputs) if intercept else rows.clone()
+    return rows[..., :inputs], rows[..., inputs + 1 :]
+
+
+def _with_intercept(slopes: Tensor, moments: Tensor, intercept: bool) -> Tensor:
+    inputs = slopes.shape[-2]
+    means = _means(moments, inputs)
+    offset = means[..., inputs + 1 :] - means[..., :inputs] @ slopes
+    return torch.cat([slopes, offset if intercept else torch.zeros_like(offset)], -2)

@@ -1,0 +1,117 @@
+"""Linear readouts that learn in closed form, all at once or block by block."""
+
+from collections.abc import Callable
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from vocallearn.errors import InputError
+from vocallearn.nn import least_squares
+from vocallearn.padding import check_lengths, frame_mask, zero_padding
+
+_CHUNK_VALUES = 2**20  # float64 values converted at a time
+
+
+class RidgeReadout(nn.Module):
+    """v = W^T h + c, minimising sum |v - t|^2 + ridge |W|^2 (Philippsen et al. 2014, eq. 1).
+
+    Inputs are `(batch, time, features)` or `(frames, features)`. Without `intercept`, c = 0 as in the paper.
+    """
+
+    weight: Tensor  # (in_features + 1, out_features), c in the last row
+    moments: Tensor  # of the frames learnt so far; see `least_squares`
+    ridge: Tensor
+
+    def __init__(self, in_features: int, out_features: int, ridge: float = 1e-3, intercept: bool = True) -> None:
+        super().__init__()
+        if not ridge >= 0:
+            raise InputError(f"ridge must be 0 or more, got {ridge}")
+        self.in_features, self.out_features, self.intercept = in_features, out_features, intercept
+        size = in_features + 1 + out_features
+        self.register_buffer("weight", torch.zeros(in_features + 1, out_features, dtype=torch.float64))
+        self.register_buffer("moments", torch.zeros(size, size, dtype=torch.float64))
+        self.register_buffer("ridge", torch.tensor(ridge, dtype=torch.float64))
+
+    def forward(self, x: Tensor, lengths: Tensor | None = None) -> Tensor:
+        weight = self.weight.to(x.dtype)
+        v = x.flatten(self.ridge.ndim, -2) @ weight[..., :-1, :] + weight[..., -1:, :]
+        v = v.view(*x.shape[:-1], self.out_features)
+        return zero_padding(v, check_lengths(v, lengths))
+
+    def fit(self, x: Tensor, y: Tensor, lengths: Tensor | None = None, weights: Tensor | None = None) -> Self:
+        """Learn from these frames alone. `weights` says how much each frame counts."""
+        return self.fit_moments(self.moments_of(x, y, lengths, weights))
+
+    def moments_of(
+        self, x: Tensor, y: Tensor, lengths: Tensor | None = None, weights: Tensor | None = None
+    ) -> Tensor:
+        """The sufficient statistics of these frames, summed in chunks; the readout does not change."""
+        leading = self.ridge.ndim
+        shared = x.shape[leading:-1]
+        if x.shape[-1] != self.in_features or y.shape[-1] != self.out_features or (
+            y.shape[:-1] not in (x.shape[:-1], shared)
+        ):
+            raise InputError(
+                f"expected {self.in_features} inputs and {self.out_features} targets on the same frames, "
+                f"got {tuple(x.shape)} and {tuple(y.shape)}"
+            )
+        if (lengths := check_lengths(x, lengths)) is not None:
+            mask = frame_mask(lengths, x.shape[-2])
+            weights = mask if weights is None else weights.where(mask, 0)
+        total = torch.zeros_like(self.moments)
+        rows = max(1, max(_CHUNK_VALUES, total.numel()) * shared[0] // max(1, x.numel()))
+        y = y.expand(*x.shape[:-1], -1)
+        for start in range(0, shared[0], rows):
+            chunk = (slice(None),) * leading + (slice(start, start + rows),)
+            share = None if weights is None else weights.expand(x.shape[:-1])[chunk]
+            total += least_squares.moments(x[chunk], y[chunk], share, leading)
+        return total
+
+    def fit_moments(self, moments: Tensor) -> Self:
+        """Learn from the frames behind `moments` alone. On an error the readout stays as it was."""
+        if not moments.isfinite().all():
+            raise InputError("cannot learn from NaN or infinite values, or from negative weights")
+        if (moments[..., self.in_features, self.in_features] <= 0).any():
+            raise InputError("there are no frames to learn from")
+        self.weight = least_squares.solve(moments, self.in_features, self.ridge, self.intercept)
+        self.moments = moments
+        return self
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """Follow the module to another device, but stay float64 through `.float()` and `.half()`."""
+        return super()._apply(lambda tensor: tensor.to(fn(tensor).device), recurse)
+
+    def extra_repr(self) -> str:
+        return f"{self.in_features}, {self.out_features}, ridge={self.ridge.tolist()}"
+
+
+class RLSReadout(RidgeReadout):
+    """Block recursive least squares, as in the online sequential ELM (Philippsen et al. 2014, III-B).
+
+    K(n) = K(n-1) + H^T H and W(n) = W(n-1) + K(n)^-1 H^T (T - H W(n-1)), with K(0) = ridge I. The readout
+    keeps K rather than its inverse, so rounding does not build up: any split into blocks gives the one-shot
+    ridge solution. Each update multiplies the weight of all earlier frames by `forgetting`; the ridge stays.
+    """
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        ridge: float = 1e-3,
+        intercept: bool = True,
+        forgetting: float = 1.0,
+    ) -> None:
+        super().__init__(in_features, out_features, ridge, intercept)
+        if not 0 < forgetting <= 1:
+            raise InputError(f"forgetting must be in (0, 1], got {forgetting}")
+        self.forgetting = forgetting
+
+    def partial_fit(
+        self, x: Tensor, y: Tensor, lengths: Tensor | None = None, weights: Tensor | None = None
+    ) -> Self:
+        """Learn from one more block of frames."""
+        return self.partial_fit_moments(self.moments_of(x, y, lengths, weights))
+
+    def partial_fit_moments(self, moments: Tensor) -> Self:
+        return self.fit_moments(moments.add(self.moments, alpha=self.forgetting))

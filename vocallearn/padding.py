@@ -1,0 +1,52 @@
+"""Batches of unequal sequences: `(..., batch, time, features)` with `(batch,)` lengths."""
+
+import torch
+from torch import Tensor
+
+from vocallearn.errors import InputError
+
+
+def check_lengths(x: Tensor, lengths: Tensor | None) -> Tensor | None:
+    """`lengths` as a tensor on the device of `x`, once they are known to fit it."""
+    if lengths is None:
+        return None
+    lengths = torch.as_tensor(lengths, device=x.device)
+    batch, time = x.shape[-3:-1]
+    if lengths.shape != (batch,) or lengths.is_floating_point() or ((lengths < 1) | (lengths > time)).any():
+        raise InputError(f"lengths must be {batch} whole numbers from 1 to {time}, got {lengths}")
+    return lengths
+
+
+def frame_mask(lengths: Tensor, time: int) -> Tensor:
+    """`(batch, time)`, true on real frames."""
+    return torch.arange(time, device=lengths.device) < lengths[:, None]
+
+
+def zero_padding(x: Tensor, lengths: Tensor | None) -> Tensor:
+    """Set the padding to zero, whatever it held."""
+    return x if lengths is None else x.masked_fill(~frame_mask(lengths, x.shape[-2])[..., None], 0)
+
+
+def hold_last(x: Tensor, lengths: Tensor | None) -> Tensor:
+    """Fill the padding with each sequence's last real frame."""
+    if lengths is None:
+        return x
+    return _take_frames(x, torch.arange(x.shape[-2], device=x.device).minimum(lengths[:, None] - 1))
+
+
+def reverse(x: Tensor, lengths: Tensor | None) -> Tensor:
+    """Reverse each sequence in time; the padding stays at the end."""
+    if lengths is None:
+        return x.flip(-2)
+    time = x.shape[-2]
+    return _take_frames(x, (lengths[:, None] - 1 - torch.arange(time, device=x.device)) % time)
+
+
+def pad(sequences: list[Tensor]) -> tuple[Tensor, Tensor]:
+    """Stack sequences along a new batch dimension; returns the batch and its lengths."""
+    batch = torch.nn.utils.rnn.pad_sequence(sequences, batch_first=True)
+    return batch, torch.tensor([len(sequence) for sequence in sequences], device=batch.device)
+
+
+def _take_frames(x: Tensor, frames: Tensor) -> Tensor:
+    return x.gather(-2, frames[..., None].expand(x.shape))

@@ -1,0 +1,6 @@
+"""Bodies that turn commands into sound or movement."""
+
+from vocallearn.simulators.base import Simulator, Synthesizer
+from vocallearn.simulators.vtl import VocalTractLab
+
+__all__ = ["Simulator", "Synthesizer", "VocalTractLab"]

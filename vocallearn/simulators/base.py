@@ -1,0 +1,93 @@
+"""What every simulator has in common."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+from vocallearn.errors import InputError
+from vocallearn.features import MFCC
+from vocallearn.padding import check_lengths, hold_last, zero_padding
+
+# VocalTractLab's 19 tract and 11 glottis parameters, in its order.
+PARAMETERS = (
+    *("HX", "HY", "JX", "JA", "LP", "LD", "VS", "VO", "TCX", "TCY", "TTX", "TTY", "TBX", "TBY", "TRX", "TRY"),
+    *("TS1", "TS2", "TS3", "F0", "PR", "XB", "XT", "CA", "PL", "RA", "DP", "PS", "FL", "AS"),
+)
+
+
+class Simulator(nn.Module, ABC):
+    """Turns `(batch, time, in_features)` commands at `frame_rate` Hz into what the body does."""
+
+    def __init__(self, in_features: int, frame_rate: float) -> None:
+        super().__init__()
+        self.in_features, self.frame_rate = in_features, frame_rate
+
+    @abstractmethod
+    def forward(self, commands: Tensor, lengths: Tensor | None = None) -> Tensor: ...
+
+    def checked(self, commands: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """Refuse commands of the wrong shape or with NaN. Returns them with the last frame held in padding."""
+        if commands.ndim != 3 or commands.shape[-1] != self.in_features or commands.numel() == 0:
+            raise InputError(f"expected (batch, time, {self.in_features}) commands, got {tuple(commands.shape)}")
+        lengths = check_lengths(commands, lengths)
+        commands = hold_last(commands, lengths)
+        if not commands.isfinite().all():
+            item, frame, value = (~commands.isfinite()).nonzero()[0].tolist()
+            raise InputError(f"trajectory {item} is NaN or infinite at frame {frame}, value {value}")
+        return commands, lengths
+
+
+class Synthesizer(Simulator):
+    """A simulator from the 30 `PARAMETERS`, in VocalTractLab's units, to sound.
+
+    A back end implements `synthesize`, and gets only finite values within `limits`, `(2, 30)`.
+    """
+
+    limits: Tensor
+
+    def __init__(self, limits: Tensor, sample_rate: int = 44_100, frame_rate: float = 100) -> None:
+        super().__init__(len(PARAMETERS), frame_rate)
+        self.sample_rate = sample_rate
+        self.hop = round(sample_rate / frame_rate) if frame_rate > 0 else 0
+        if self.hop < 1 or abs(self.hop * frame_rate - sample_rate) > 1e-3:
+            raise InputError(f"frame_rate must divide the sample rate of {sample_rate} Hz, got {frame_rate}")
+        self.register_buffer("limits", limits.float().clone(), persistent=False)
+        self.mfcc = MFCC(sample_rate)
+
+    @abstractmethod
+    def synthesize(self, parameters: Tensor, lengths: Tensor | None) -> Tensor:
+        """`(batch, time, 30)` to `(batch, (time - 1) * hop)`; what it returns for padding is ignored."""
+
+    def forward(self, commands: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """`(batch, time, 30)` to `(batch, samples)`. The sound runs from the first frame to the last."""
+        commands, lengths = self.checked(commands, lengths)
+        audio = self.synthesize(commands, lengths)
+        return zero_padding(audio[..., None], self.sample_lengths(lengths))[..., 0]
+
+    def features(self, commands: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """The `MFCC` of the sound, `(batch, time, 39)`. A back end may find them without a waveform."""
+        audio = self(commands, lengths)
+        return self.mfcc.to(audio.device)(audio.float(), self.sample_lengths(lengths))
+
+    def sample_lengths(self, lengths: Tensor | None) -> Tensor | None:
+        return None if lengths is None else (lengths - 1) * self.hop
+
+    def clip(self, parameters: Tensor) -> Tensor:
+        """The parameters as they are executed: within the limits."""
+        return parameters.clamp(*self.limits.to(parameters))
+
+    def checked(self, commands: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """Also clip, and refuse values further outside their range than it is wide: those are wrong units."""
+        commands, lengths = super().checked(commands, lengths)
+        if (commands.shape[1] if lengths is None else lengths.min()) < 2:
+            raise InputError("a trajectory needs 2 frames or more to make a sound")
+        low, high = self.limits.to(commands)
+        clipped = self.clip(commands)
+        if (absurd := (commands - clipped).abs() > high - low).any():
+            item, frame, value = torch.nonzero(absurd)[0].tolist()
+            raise InputError(
+                f"trajectory {item}, frame {frame}: {PARAMETERS[value]} = {commands[item, frame, value]:g} "
+                f"is far outside its range, {low[value]:g} to {high[value]:g}"
+            )
+        return clipped, lengths

@@ -1,0 +1,53 @@
+"""Calls into the library, made inside worker processes because its state is global to a process.
+
+These functions travel to the workers by value and use numpy alone, so that a worker never loads torch.
+"""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import vocaltractlab_cython as vtl
+
+DEFAULT_SPEAKER = Path(vtl.speaker_path())
+
+
+def as_speaker(speaker: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    if vtl.active_speaker() != speaker:
+        if vtl.active_speaker() is not None:
+            vtl.VocalTractLabApi._close()
+        vtl.VocalTractLabApi._initialize(speaker)
+    return function(*arguments)
+
+
+def parameter_ranges() -> np.ndarray:
+    """`(3, parameters)`: minimum, maximum and neutral value."""
+    parameters = vtl.get_param_info("tract") + vtl.get_param_info("glottis")
+    return np.array([[each[key] for each in parameters] for key in ("min", "max", "standard")])
+
+
+def synthesize(parameters: np.ndarray, hop: int) -> np.ndarray:
+    """`(time, 30)` float64 to `(time - 1) * hop` samples; the library appends one step of zeros."""
+    tract, glottis = (np.ascontiguousarray(part) for part in np.hsplit(parameters, [19]))
+    return vtl.synth_block(tract, glottis, hop)[:-hop].astype(np.float32)
+
+
+def score_to_tract_sequence(score: str) -> str:
+    return convert(vtl.gesture_file_to_motor_file, score)
+
+
+def convert(function: Callable[[str, str], None], text: str) -> str:
+    """Run one of the library's file-to-file conversions on text."""
+    with tempfile.TemporaryDirectory() as folder:
+        source, result = Path(folder, "source"), Path(folder, "result")
+        source.write_text(text)
+        function(str(source), str(result))
+        return result.read_text()
+
+
+def tubes(tract: np.ndarray) -> dict[str, np.ndarray]:
+    """The library's tube for each of `(frames, 19)` tract states."""
+    states = [vtl.tract_state_to_tube_state(state, fast_calculation=True) for state in tract]
+    return {key: np.array([state[key] for state in states], dtype=np.float32) for key in states[0]}

@@ -1,0 +1,83 @@
+"""Files that survive a crash: atomic writes, format versions and the cache."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from vocallearn.errors import InputError
+
+CACHE_VERSION = 1
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """Replace `path` in one step: a reader, a crash or a full disk sees the old file or the new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_atomically(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def check_version(path: Path, found: int, supported: int) -> None:
+    if found > supported:
+        raise InputError(
+            f"{path} has format version {found}, and this release reads up to {supported}; upgrade vocallearn"
+        )
+
+
+class Cache:
+    """Named sets of tensors in a folder fixed by `settings`, under `$VOCALLEARN_CACHE` or the user's cache.
+
+    Entries are written atomically and carry a checksum, so parallel runs can share them.
+    """
+
+    def __init__(self, kind: str, settings: Mapping[str, Any]) -> None:
+        root = os.environ.get("VOCALLEARN_CACHE") or platformdirs.user_cache_dir("vocallearn")
+        key = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
+        self.folder = Path(root) / f"{kind}-{key}"
+
+    def read(self, name: str) -> dict[str, Tensor] | None:
+        """The entry, or None if it is missing or damaged and has to be built."""
+        path = self.folder / f"{name}.safetensors"
+        try:
+            entry = safetensors.torch.load(path.read_bytes())
+            intact = torch.equal(entry.pop("checksum"), _checksum(entry))
+        except (FileNotFoundError, KeyError, safetensors.SafetensorError):
+            return None
+        if not intact:
+            return None
+        check_version(path, int(entry.pop("format_version")), CACHE_VERSION)
+        return entry
+
+    def write(self, name: str, tensors: Mapping[str, Tensor]) -> None:
+        entry = {key: value.detach().cpu().contiguous().clone() for key, value in tensors.items()}
+        entry["format_version"] = torch.tensor(CACHE_VERSION)
+        entry["checksum"] = _checksum(entry)
+        write_atomically(self.folder / f"{name}.safetensors", safetensors.torch.save(entry))
+
+
+def _checksum(entry: Mapping[str, Tensor]) -> Tensor:
+    digest = hashlib.sha256()
+    for key in sorted(entry):
+        digest.update(f"{key}{tuple(entry[key].shape)}".encode() + entry[key].numpy().tobytes())
+    return torch.tensor(list(digest.digest()), dtype=torch.uint8)
