@@ -1,8 +1,14 @@
 """Independent random streams, each fixed by what it is for."""
 
 import hashlib
+import math
+from collections.abc import Sequence
+from typing import TypeVar
 
 import torch
+from torch import Tensor, nn
+
+Item = TypeVar("Item")
 
 
 def generator_for(*purpose: int | str) -> torch.Generator:
@@ -13,3 +19,29 @@ def generator_for(*purpose: int | str) -> torch.Generator:
     """
     digest = hashlib.sha256(repr(purpose).encode()).digest()
     return torch.Generator().manual_seed(int.from_bytes(digest[:8], "little"))
+
+
+def initialise(module: nn.Module, generator: torch.Generator) -> None:
+    """Draw the weights of all linear and convolutional layers from `generator`, with torch's default range."""
+    for layer in module.modules():
+        if isinstance(layer, nn.Linear | nn.Conv1d):
+            bound = layer.weight[0].numel() ** -0.5
+            for parameter in layer.parameters():
+                nn.init.uniform_(parameter, -bound, bound, generator)
+
+
+def uniform(low: float, high: float, generator: torch.Generator) -> float:
+    return low + (high - low) * torch.rand((), generator=generator).item()
+
+
+def choose(options: Sequence[Item], generator: torch.Generator) -> Item:
+    return options[int(torch.randint(len(options), (), generator=generator))]
+
+
+def smooth_noise(shape: Sequence[int], width: float, generator: torch.Generator) -> Tensor:
+    """`(..., time, features)` Gaussian noise of variance 1, smoothed by a Gaussian of `width` frames."""
+    *batch, time, features = shape
+    reach = math.ceil(3 * width)
+    kernel = torch.exp(-0.5 * (torch.arange(-reach, reach + 1) / width).square())
+    noise = torch.randn(*batch, time + 2 * reach, features, generator=generator)
+    return noise.unfold(-2, len(kernel), 1) @ (kernel / kernel.norm())

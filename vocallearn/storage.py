@@ -76,8 +76,13 @@ class Cache:
         write_atomically(self.folder / f"{name}.safetensors", safetensors.torch.save(entry))
 
 
-def _checksum(entry: Mapping[str, Tensor]) -> Tensor:
+def fingerprint(tensors: Mapping[str, Tensor]) -> str:
+    """The SHA-256 of CPU tensors, with their names and shapes."""
     digest = hashlib.sha256()
-    for key in sorted(entry):
-        digest.update(f"{key}{tuple(entry[key].shape)}".encode() + entry[key].numpy().tobytes())
-    return torch.tensor(list(digest.digest()), dtype=torch.uint8)
+    for key in sorted(tensors):
+        digest.update(f"{key}{tuple(tensors[key].shape)}".encode() + tensors[key].numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _checksum(entry: Mapping[str, Tensor]) -> Tensor:
+    return torch.tensor(list(bytes.fromhex(fingerprint(entry))), dtype=torch.uint8)

@@ -1,5 +1,6 @@
 """The tutor's syllables, synthesised when first asked for and then cached."""
 
+import copy
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,12 +13,14 @@ from tqdm import tqdm
 
 from vocallearn.data.phones import CONSONANT_GESTURES, CONSONANTS, VOWELS
 from vocallearn.data.syllable_score import DURATION, syllable_score
+from vocallearn.data.word_score import word_score
 from vocallearn.errors import InputError
 from vocallearn.formats.gestural_score import Score, format_score
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import VocalTractLab
 from vocallearn.storage import Cache
 
+_SECONDS = {"aCV": DURATION, "CV": 0.7}
 _BATCH = 64  # utterances synthesised between two writes to the cache
 
 
@@ -36,7 +39,9 @@ class Utterances:
 
 
 class Corpus:
-    """Any number of variants of each /aCV/, 500 ms long, spoken by VocalTractLab.
+    """Any number of variants of each syllable, spoken by VocalTractLab.
+
+    `form` is "aCV", the paper's 500 ms utterances, or "CV": 700 ms with freer timing and silence around.
 
     An utterance depends only on its syllable, its variant's number and `seed`. The syllables are in the
     order of `product(consonants, vowels)`.
@@ -47,15 +52,20 @@ class Corpus:
         consonants: Sequence[str] = CONSONANTS,
         vowels: Sequence[str] = VOWELS,
         seed: int | str = 0,
+        form: str = "aCV",
         tutor: VocalTractLab | None = None,
     ) -> None:
+        if form not in _SECONDS:
+            raise InputError(f"form must be one of {list(_SECONDS)}, got '{form}'")
+        self.form = form
         self.consonants, self.vowels = [str(each) for each in consonants], [str(each) for each in vowels]
         self.seed, self.tutor = seed, tutor or VocalTractLab()
         _check_phones("consonants", self.consonants, list(CONSONANT_GESTURES))
         _check_phones("vowels", self.vowels, sorted(s for s in self.tutor.speaker.tract_shapes if "-" not in s))
         self.syllables = list(product(self.consonants, self.vowels))
-        self.names = [f"a{consonant}{vowel}" for consonant, vowel in self.syllables]
-        self.frames = round(DURATION * self.tutor.frame_rate) + 1
+        self.names = [form.removesuffix("CV") + consonant + vowel for consonant, vowel in self.syllables]
+        self.labels = torch.cartesian_prod(torch.arange(len(self.consonants)), torch.arange(len(self.vowels)))
+        self.frames = round(_SECONDS[form] * self.tutor.frame_rate) + 1
 
     def takes(self, variants: Sequence[int]) -> list[Take]:
         """These variants of every syllable, variant by variant."""
@@ -63,7 +73,10 @@ class Corpus:
 
     def score(self, take: Take) -> Score:
         consonant, vowel = self.syllables[take.syllable]
-        return syllable_score(consonant, vowel, generator_for(self.seed, consonant, vowel, take.variant))
+        generator = generator_for(self.seed, consonant, vowel, take.variant)
+        if self.form == "CV":
+            return word_score([(consonant, vowel)], _SECONDS["CV"], generator)
+        return syllable_score(consonant, vowel, generator)
 
     def prepare(self, takes: Sequence[Take]) -> None:
         """Synthesise those of `takes` that the cache lacks."""
@@ -84,6 +97,19 @@ class Corpus:
             return self.load(takes)
         audio, articulation = (torch.stack([e[key] for e in entries if e]) for key in ("audio", "articulation"))
         return Utterances(torch.tensor([take.syllable for take in takes]), audio, articulation)
+
+    def pairs(self, takes: Sequence[Take]) -> tuple[Tensor, Tensor]:
+        """`(batch, time, 30)` articulation and `(batch, time, 39)` features, without holding all the audio."""
+        self.prepare(takes)
+        batches = (self.load(takes[start : start + _BATCH]) for start in range(0, len(takes), _BATCH))
+        articulation, features = zip(*((b.articulation, self.tutor.mfcc(b.audio)) for b in batches), strict=True)
+        return torch.cat(articulation), torch.cat(features)
+
+    def with_seed(self, seed: int | str) -> "Corpus":
+        """Other variants of the same syllables."""
+        other = copy.copy(self)
+        other.seed = seed
+        return other
 
     @property
     def _cache(self) -> Cache:

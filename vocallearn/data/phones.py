@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 CONSONANTS = ("b", "d", "g", "z", "p", "t", "k", "f")  # the paper's
 VOWELS = ("a", "e", "i", "o", "u", "E:", "2", "y")  # the paper's, by VocalTractLab's SAMPA names
+ALL_VOWELS = (*VOWELS, "I", "E", "O", "U", "9", "Y", "@", "6")
+NO_CONSONANT = "_"
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class Consonant:
     """
 
     tier: str
-    shape: str
+    shape: str | None
     glottis: str
     duration: float
     glottis_on: float
@@ -37,7 +39,14 @@ CONSONANT_GESTURES = {
     "f": Consonant("lip", "ll-dental-fricative", "voiceless-fricative", 0.155, 0.0, -0.01),
     "s": Consonant("tongue-tip", "tt-alveolar-fricative", "voiceless-fricative", 0.155, 0.0, -0.01),
     "S": Consonant("tongue-tip", "tt-postalveolar-fricative", "voiceless-fricative", 0.155, 0.0, -0.01),
+    "j": Consonant("tongue-body", "tb-palatal-fricative", "modal", 0.1, 0.0, 0.0),
+    "C": Consonant("tongue-body", "tb-palatal-fricative", "voiceless-fricative", 0.155, 0.0, -0.01),
+    "R": Consonant("tongue-body", "tb-uvular-fricative", "voiced-fricative", 0.11, 0.02, -0.01),
+    "x": Consonant("tongue-body", "tb-uvular-fricative", "voiceless-fricative", 0.155, 0.0, -0.01),
+    "h": Consonant("lip", None, "h", 0.11, 0.0, 0.0),
     "l": Consonant("tongue-tip", "tt-alveolar-lateral", "modal", 0.11, 0.0, 0.0),
     "m": Consonant("lip", "ll-labial-closure", "modal", 0.12, 0.0, 0.0, nasal=True),
     "n": Consonant("tongue-tip", "tt-alveolar-closure", "modal", 0.12, 0.0, 0.0, nasal=True),
+    "N": Consonant("tongue-body", "tb-velar-closure", "modal", 0.13, 0.0, 0.0, nasal=True),
+    NO_CONSONANT: Consonant("lip", None, "modal", 0.04, 0.0, 0.0),
 }

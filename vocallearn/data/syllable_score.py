@@ -4,6 +4,7 @@ import torch
 
 from vocallearn.data.phones import CONSONANT_GESTURES
 from vocallearn.formats.gestural_score import Gesture, Score
+from vocallearn.seeding import uniform
 
 DURATION = 0.5  # s
 _BREATH_ON, _BREATH_OFF = 0.03, 0.41  # s; the lung pressure follows some 40 ms later
@@ -13,7 +14,7 @@ def syllable_score(consonant: str, vowel: str, generator: torch.Generator) -> Sc
     """One variant of /aCV/, with its own durations, effort, lung pressure and f0."""
 
     def around(centre: float, spread: float) -> float:
-        return centre + spread * (2 * torch.rand((), generator=generator).item() - 1)
+        return centre + spread * uniform(-1, 1, generator)
 
     phone = CONSONANT_GESTURES[consonant]
     onset = around(0.13, 0.012)
@@ -23,7 +24,7 @@ def syllable_score(consonant: str, vowel: str, generator: torch.Generator) -> Sc
     middle = onset + hold / 2
     glottis_on, glottis_off = onset + phone.glottis_on, onset + hold + phone.glottis_off
 
-    def during(start: float, stop: float, target: str | float, rest: str | float | None) -> list[Gesture]:
+    def during(start: float, stop: float, target: str | float | None, rest: str | float | None) -> list[Gesture]:
         spans = ((rest, start), (target, stop - start), (rest, DURATION - stop))
         return [Gesture(value, duration, effort) for value, duration in spans]
 

@@ -10,10 +10,10 @@ from scipy.signal import resample_poly
 from torch import Tensor
 
 from vocallearn.errors import InputError
-from vocallearn.formats.text import check_file
+from vocallearn.formats.text import MAX_SECONDS, check_file
 from vocallearn.storage import write_atomically
 
-MIN_SECONDS, MAX_SECONDS = 0.05, 600
+MIN_SECONDS = 0.05
 MIN_RATE, MAX_RATE = 4_000, 384_000  # Hz
 MAX_BYTES = 2**30
 _PEAK = 0.9

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
+from vocallearn.errors import InputError
+from vocallearn.formats.text import MAX_SECONDS, parse_number
+
 # Each tier, with the unit of its values.
 TIERS = {
     "vowel": "",
@@ -14,6 +17,7 @@ TIERS = {
     "f0": "st",
     "lung-pressure": "dPa",
 }
+_NUMERIC_TIERS = ("velic", "f0", "lung-pressure")
 
 
 @dataclass(frozen=True)
@@ -46,3 +50,42 @@ def format_score(score: Score) -> str:
             )
     ElementTree.indent(root)
     return ElementTree.tostring(root, encoding="unicode", short_empty_elements=False) + "\n"
+
+
+def parse_score(text: str, name: str = "gestural score") -> Score:
+    """The gestures of a `.ges` file. `name` is for errors."""
+    try:
+        root = ElementTree.fromstring(text.strip())
+    except ElementTree.ParseError as error:
+        raise InputError(f"{name}: not the XML of a gestural score ({error})") from None
+    score: Score = {}
+    for sequence in root:
+        tier = sequence.get("type", "").lower().removesuffix("-gestures")
+        if tier not in TIERS or tier in score:
+            raise InputError(f"{name}: not a gestural score: <{sequence.tag}> is an unknown or repeated tier")
+        score[tier] = [
+            _parse_gesture(element, tier, f"{name}, {tier} gesture {number}")
+            for number, element in enumerate(sequence, 1)
+        ]
+    if not 0.01 <= score_duration(score) <= MAX_SECONDS:
+        raise InputError(f"{name}: lasts {score_duration(score):g} s, outside 0.01 to {MAX_SECONDS} s")
+    return score
+
+
+def score_duration(score: Score) -> float:
+    return max((sum(gesture.duration for gesture in tier) for tier in score.values()), default=0)
+
+
+def _parse_gesture(element: ElementTree.Element, tier: str, where: str) -> Gesture:
+    attributes = {key.lower(): value.strip() for key, value in element.items()}
+
+    def number(key: str, default: str = "") -> float:
+        return parse_number(attributes.get(key, default), f"{where}, {key}")
+
+    target: str | float | None = None
+    if not number("neutral", "0"):
+        target = number("value") if tier in _NUMERIC_TIERS else attributes.get("value") or None
+    gesture = Gesture(target, number("duration_s"), number("time_constant_s"), number("slope", "0"))
+    if gesture.duration < 0 or gesture.time_constant <= 0:
+        raise InputError(f"{where}: needs duration_s >= 0 and time_constant_s > 0")
+    return gesture

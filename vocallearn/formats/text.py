@@ -1,10 +1,12 @@
-"""Opening a user's file, with errors that name it."""
+"""Opening and parsing a user's file, with errors that name it."""
 
+import math
 from pathlib import Path
 
 from vocallearn.errors import InputError
 
-MAX_TEXT_BYTES = 200 * 2**20
+MAX_TEXT_BYTES = 100 * 2**20
+MAX_SECONDS = 600  # of any one recording, score or trajectory
 
 
 def check_file(path: Path, max_bytes: int) -> None:
@@ -25,3 +27,20 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def parse_number(text: str, where: str) -> float:
+    """A finite number with a decimal point or comma. `where` names its place for the error."""
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f"{where}: expected a finite number, got '{text[:40]}'")
+    return number
+
+
+def numbered_lines(text: str) -> list[tuple[int, str]]:
+    """The lines that hold more than separators and are not `#` comments, stripped, with their numbers."""
+    lines = ((number, line.strip()) for number, line in enumerate(text.split("\n"), 1))
+    return [(number, line) for number, line in lines if line.strip(",; \t") and not line.startswith("#")]

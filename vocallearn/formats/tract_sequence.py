@@ -1,11 +1,18 @@
 """VocalTractLab's tract sequence: a line of glottis values and a line of tract values every 110 samples."""
 
+import re
+from itertools import dropwhile
+
 import numpy as np
 import torch
 from torch import Tensor
 
+from vocallearn.errors import InputError
+from vocallearn.formats.text import MAX_SECONDS, numbered_lines, parse_number
+
 STATE_RATE = 44_100 / 110  # Hz
 TRACT_VALUES, GLOTTIS_VALUES = 19, 11
+_MODEL = re.compile(r"geometric\s+glottis[\s,;]*", re.IGNORECASE)
 
 # VocalTractLab skips exactly six lines before the name of the glottis model.
 _HEADER = """\
@@ -19,10 +26,27 @@ Geometric glottis
 """
 
 
-def parse_tract_sequence(text: str) -> Tensor:
-    """`(states, 30)` parameters at `STATE_RATE`, tract then glottis."""
-    rows = [line for line in text.splitlines() if line.strip() and not line.startswith("#")][2:]
-    return torch.from_numpy(np.hstack([np.loadtxt(rows[1::2], ndmin=2), np.loadtxt(rows[::2], ndmin=2)]))
+def parse_tract_sequence(text: str, name: str = "tract sequence") -> Tensor:
+    """`(states, 30)` parameters at `STATE_RATE`, tract then glottis. `name` is for errors."""
+    lines = list(dropwhile(lambda line: not _MODEL.fullmatch(line[1]), numbered_lines(text)))
+    if len(lines) < 2:
+        raise InputError(f"{name}: not a tract sequence for the model 'Geometric glottis'")
+    _, (number, count), *rows = lines
+    states = parse_number(count.rstrip(",;"), f"{name}, line {number}")
+    if len(rows) != 2 * states or not 2 <= states <= MAX_SECONDS * STATE_RATE + 2:
+        raise InputError(
+            f"{name}: announces {states:g} states and holds {len(rows) / 2:g}; "
+            f"they must agree, and last from 2 states to {MAX_SECONDS} s"
+        )
+    values = np.empty((len(rows) // 2, TRACT_VALUES + GLOTTIS_VALUES))
+    for index, (number, row) in enumerate(rows):
+        state, where = values[index // 2], f"{name}, line {number}"
+        half = state[:TRACT_VALUES] if index % 2 else state[TRACT_VALUES:]
+        fields = row.replace(";", " ").split()
+        if len(fields) != len(half):
+            raise InputError(f"{where}: expected {len(half)} values with spaces between, got {len(fields)}")
+        half[:] = [parse_number(field, where) for field in fields]
+    return torch.from_numpy(values)
 
 
 def format_tract_sequence(parameters: Tensor, frame_rate: float) -> str:

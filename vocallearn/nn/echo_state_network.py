@@ -1,7 +1,7 @@
 """A reservoir with a linear readout (Philippsen et al. 2014, section II-B)."""
 
 from collections.abc import Iterator
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -91,6 +91,19 @@ class EchoStateNetwork(nn.Module):
             share = None if weights is None else weights[..., sequences, frames]
             total += self.readout.moments_of(states, y[..., sequences, frames, :], weights=share)
         return total
+
+    def structure(self) -> dict[str, Any]:
+        """Arguments that build a network into which this one's `state_dict` loads."""
+        return {
+            "in_features": self.reservoir.in_features,
+            "out_features": self.readout.out_features,
+            "hidden_size": self.reservoir.hidden_size,
+            "spectral_radius": 0,
+            "washout": self.reservoir.washout,
+            "bidirectional": self.reservoir.directions == 2,
+            "intercept": self.readout.intercept,
+            "forgetting": self.readout.forgetting,
+        }
 
     def _states(self, x: Tensor, lengths: Tensor | None) -> Iterator[tuple[tuple[slice, slice], Tensor]]:
         """Chunks of states, each with the sequences and frames that it covers."""

@@ -1,6 +1,7 @@
 """Bodies that turn commands into sound or movement."""
 
 from vocallearn.simulators.base import Simulator, Synthesizer
+from vocallearn.simulators.tube import TubeTract
 from vocallearn.simulators.vtl import VocalTractLab
 
-__all__ = ["Simulator", "Synthesizer", "VocalTractLab"]
+__all__ = ["Simulator", "Synthesizer", "TubeTract", "VocalTractLab"]

@@ -65,10 +65,15 @@ class Synthesizer(Simulator):
         audio = self.synthesize(commands, lengths)
         return zero_padding(audio[..., None], self.sample_lengths(lengths))[..., 0]
 
+    def mel_power(self, commands: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """The `(batch, time, 40)` mel spectra of the sound. A back end may find them without a waveform."""
+        return self.mfcc.mel.to(commands.device)(self(commands, lengths), self.sample_lengths(lengths))
+
     def features(self, commands: Tensor, lengths: Tensor | None = None) -> Tensor:
-        """The `MFCC` of the sound, `(batch, time, 39)`. A back end may find them without a waveform."""
-        audio = self(commands, lengths)
-        return self.mfcc.to(audio.device)(audio.float(), self.sample_lengths(lengths))
+        """The `(batch, time, 39)` `MFCC` features of the sound."""
+        power = self.mel_power(commands, lengths)
+        frames = None if lengths is None else self.mfcc.mel.frame_lengths((lengths - 1) * self.hop)
+        return self.mfcc.to(power.device).from_mel(power, check_lengths(power, frames))
 
     def sample_lengths(self, lengths: Tensor | None) -> Tensor | None:
         return None if lengths is None else (lengths - 1) * self.hop

@@ -8,12 +8,16 @@ import torch
 from torch import Tensor
 
 from vocallearn.errors import InputError, SimulatorError
-from vocallearn.formats.gestural_score import Score, format_score
-from vocallearn.formats.tract_sequence import STATE_RATE, parse_tract_sequence, resample_frames
+from vocallearn.formats.gestural_score import Score, format_score, parse_score
+from vocallearn.formats.segments import Segment, format_segments
+from vocallearn.formats.tract_sequence import STATE_RATE, TRACT_VALUES, parse_tract_sequence, resample_frames
 from vocallearn.simulators.base import Synthesizer
 from vocallearn.simulators.vtl import worker
 from vocallearn.simulators.vtl.pool import run_jobs
 from vocallearn.simulators.vtl.speaker import load_speaker
+
+_FRAMES_PER_JOB = 50
+_NO_PHONE = "no-such-phone"
 
 
 class VocalTractLab(Synthesizer):
@@ -56,6 +60,28 @@ class VocalTractLab(Synthesizer):
         sequences = map(parse_tract_sequence, self.run(worker.score_to_tract_sequence, jobs))
         return [self.clip(resample_frames(each, STATE_RATE, self.frame_rate, frames).float()) for each in sequences]
 
+    def scores_for(self, utterances: Mapping[str, list[Segment]]) -> dict[str, Score]:
+        """The gestural score that the library's own rules give each named sequence of phones."""
+        self._check_phones(utterances)
+        jobs = {name: (format_segments(segments),) for name, segments in utterances.items()}
+        texts = self.run(worker.segments_to_score, jobs)
+        return {name: parse_score(text, name) for name, text in zip(jobs, texts, strict=True)}
+
+    def tubes(self, tract: Tensor) -> tuple[Tensor, ...]:
+        """The area (cm^2) and length (cm) of 40 sections, glottis to lips, for `(..., 19)` tract values."""
+        return self.measure(worker.tubes, tract).unbind(-2)
+
+    def measure(self, function: Callable[..., Any], tract: Tensor, *arguments: Any) -> Tensor:
+        """A worker function of `(frames, 19)` states, applied to `(..., 19)` tract values across the pool."""
+        frames = tract.detach().cpu().double().flatten(0, -2)
+        neutral_glottis = self.speaker.neutral[TRACT_VALUES:].expand(len(frames), -1)
+        self.checked(torch.cat([frames, neutral_glottis], -1)[:, None].expand(-1, 2, -1), None)
+        frames = frames.clamp(*self.speaker.limits[:, :TRACT_VALUES]).numpy()
+        starts = range(0, len(frames), _FRAMES_PER_JOB)
+        jobs = {f"frames from {start} on": (frames[start : start + _FRAMES_PER_JOB], *arguments) for start in starts}
+        results = torch.cat([torch.from_numpy(part) for part in self.run(function, jobs)])
+        return results.float().unflatten(0, tract.shape[:-1]).to(tract.device)
+
     def run(
         self, function: Callable[..., Any], jobs: Mapping[str, tuple[Any, ...]], seconds: float = 1
     ) -> Iterator[Any]:
@@ -69,3 +95,13 @@ class VocalTractLab(Synthesizer):
             for gesture in gestures:
                 if isinstance(gesture.target, str) and gesture.target not in known:
                     raise InputError(f"{name}: {self.speaker.path.name} has no {tier} shape '{gesture.target}'")
+
+    def _check_phones(self, utterances: Mapping[str, list[Segment]]) -> None:
+        """The library takes an unknown phone in silence too, so it is unknown if it acts like a made-up one."""
+        users = {segment.phone: name for name, segments in utterances.items() for segment in segments}
+        phones = [_NO_PHONE, *filter(None, users)]
+        probes = {phone: (format_segments([Segment(p, 0.1) for p in ("i", phone, "u")]),) for phone in phones}
+        ignored, *scores = self.run(worker.segments_to_score, probes)
+        for phone, score in zip(phones[1:], scores, strict=True):
+            if score == ignored:
+                raise InputError(f"{users[phone]}: VocalTractLab has no phone '{phone}'; it uses German SAMPA")

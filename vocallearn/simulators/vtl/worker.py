@@ -35,10 +35,14 @@ def synthesize(parameters: np.ndarray, hop: int) -> np.ndarray:
 
 
 def score_to_tract_sequence(score: str) -> str:
-    return convert(vtl.gesture_file_to_motor_file, score)
+    return _convert(vtl.gesture_file_to_motor_file, score)
 
 
-def convert(function: Callable[[str, str], None], text: str) -> str:
+def segments_to_score(segments: str) -> str:
+    return _convert(vtl.phoneme_file_to_gesture_file, segments)
+
+
+def _convert(function: Callable[[str, str], None], text: str) -> str:
     """Run one of the library's file-to-file conversions on text."""
     with tempfile.TemporaryDirectory() as folder:
         source, result = Path(folder, "source"), Path(folder, "result")
@@ -47,7 +51,14 @@ def convert(function: Callable[[str, str], None], text: str) -> str:
         return result.read_text()
 
 
-def tubes(tract: np.ndarray) -> dict[str, np.ndarray]:
-    """The library's tube for each of `(frames, 19)` tract states."""
-    states = [vtl.tract_state_to_tube_state(state, fast_calculation=True) for state in tract]
-    return {key: np.array([state[key] for state in states], dtype=np.float32) for key in states[0]}
+def tubes(tract: np.ndarray) -> np.ndarray:
+    """`(frames, 19)` tract states to `(frames, 2, 40)`: the area and length of each section."""
+    states = (vtl.tract_state_to_tube_state(state, fast_calculation=True) for state in tract)
+    return np.array([(state["tube_area"], state["tube_length"]) for state in states])
+
+
+def flesh_points(tract: np.ndarray, points: list[tuple[int, int, int]]) -> np.ndarray:
+    """`(frames, 19)` tract states to `(frames, points, 2)`: x and y of each (surface, rib, point), in cm."""
+    surfaces = {surface for surface, _, _ in points}
+    meshes = ({surface: vtl.get_surface_vertices(state, surface) for surface in surfaces} for state in tract)
+    return np.array([[mesh[surface][rib, point, :2] for surface, rib, point in points] for mesh in meshes])

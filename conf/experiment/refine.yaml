@@ -1,0 +1,10 @@
+# @package _global_
+# From 24 supervised syllables to all 64, by practice.
+defaults:
+  - /imitation@_here_
+  - override /data: syllables
+  - override /model: bidirectional
+  - override /simulator: vtl
+  - override /practice: imitation
+
+iterations: 3

@@ -1,0 +1,10 @@
+# @package _global_
+# Philippsen et al. 2014, section III, to the letter.
+defaults:
+  - /imitation@_here_
+  - override /data: syllables
+  - override /model: paper_esn
+  - override /simulator: vtl
+  - override /practice: imitation
+
+iterations: 10

@@ -1,0 +1,11 @@
+# @package _global_
+# Both models from the tutor's articulation of 56 syllables; the other 8 stay unseen.
+defaults:
+  - /imitation@_here_
+  - override /data: syllables
+  - override /model: bidirectional
+
+data:
+  _target_: vocallearn.data.syllables.Syllables
+  trained: rest
+  examples: 5

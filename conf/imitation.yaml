@@ -1,0 +1,18 @@
+# What all experiments on speech imitation share.
+run: vocallearn.cli.experiments.imitation.run
+objective: inverse_mse  # returned to Hydra's sweepers
+repeats: 1  # reservoir seeds, run together as an ensemble
+
+speaker: null  # the learner's VocalTractLab speaker file; null is the tutor's, JD3
+weights: null  # TubeTract's weights for that speaker; null is the file for JD3
+workers: null  # VocalTractLab processes; null is one for each core
+
+voice:  # every score is taken through this
+  _target_: vocallearn.simulators.VocalTractLab
+  speaker: ${speaker}
+  workers: ${workers}
+
+listener:
+  variants: 3  # of each syllable, to train on
+  held_out: 2  # to test on
+  steps: 600

@@ -1,0 +1,2 @@
+_target_: vocallearn.tasks.practice.base.LearnFromImitations
+body: ${simulator}

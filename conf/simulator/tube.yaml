@@ -1,0 +1,2 @@
+_target_: vocallearn.simulators.TubeTract
+weights: ${weights}

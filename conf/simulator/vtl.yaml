@@ -1,0 +1,3 @@
+_target_: vocallearn.simulators.VocalTractLab
+speaker: ${speaker}
+workers: ${workers}

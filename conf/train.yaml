@@ -1,0 +1,24 @@
+defaults:
+  - _self_
+  - data: null
+  - model: null
+  - simulator: null
+  - practice: null
+  - trainer: default
+  - experiment: refine
+  - override hydra/job_logging: disabled
+  - override hydra/hydra_logging: disabled
+
+name: ${hydra:runtime.choices.experiment}
+seed: 0
+out: runs/${now:%Y%m%d-%H%M%S-%f}
+
+hydra:
+  run:
+    dir: .  # the run directory is `out`, which the command creates itself
+  output_subdir: null
+  sweep:
+    dir: ${out}
+    subdir: ${hydra.job.num}
+  help:
+    app_name: vocallearn train

@@ -1,0 +1,126 @@
+"""Objects from config."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import hydra
+import lightning
+import torch
+from hydra.errors import InstantiationException
+from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.plugins.environments import SLURMEnvironment, TorchElasticEnvironment
+from omegaconf import DictConfig, OmegaConf
+
+from vocallearn.data.corpus import Corpus
+from vocallearn.errors import InputError, SimulatorError
+from vocallearn.evaluation.scorer import Scorer
+from vocallearn.features import MFCC
+from vocallearn.nn import EchoStateNetwork, ensemble
+from vocallearn.seeding import generator_for
+from vocallearn.simulators.base import PARAMETERS
+from vocallearn.tasks.checkpoint import CHECKPOINT, CheckpointFiles
+from vocallearn.tasks.closed_form import ClosedFormDDP
+from vocallearn.tasks.learner import Learner
+
+_SIZES = {"forward": (len(PARAMETERS), MFCC.out_features), "inverse": (MFCC.out_features, len(PARAMETERS))}
+
+
+def instantiate(node: Any, *arguments: Any, **keywords: Any) -> Any:
+    """Hydra's `instantiate`, with our own errors left as they are."""
+    try:
+        return hydra.utils.instantiate(node, *arguments, _convert_="all", **keywords)
+    except InstantiationException as error:
+        if isinstance(error.__cause__, InputError | SimulatorError | OSError):
+            raise error.__cause__ from None
+        raise
+
+
+def plain(config: DictConfig) -> dict[str, Any]:
+    return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)  # type: ignore[return-value]
+
+
+def members(model: DictConfig, seed: int, repeats: int) -> dict[str, dict[str, Any]]:
+    """The ensemble that `model` spans, by name: each combination of its listed settings, `repeats` times."""
+    base = plain(model)
+    listed = {(side, key): value for side in _SIZES for key, value in base[side].items() if isinstance(value, list)}
+    spanned = {}
+    for *values, own_seed in product(*listed.values(), range(seed, seed + repeats)):
+        settings: dict[str, Any] = {side: dict(base[side]) for side in _SIZES} | {"seed": own_seed}
+        for (side, key), value in zip(listed, values, strict=True):
+            settings[side][key] = value
+        parts = [f"{side}.{key}={settings[side][key]}" for side, key in listed] + [f"seed={own_seed}"]
+        spanned[",".join(parts)] = settings
+    if not spanned:
+        raise InputError("the ensemble is empty; repeats must be 1 or more, and no list may be empty")
+    return spanned
+
+
+def learner(settings: Sequence[Mapping[str, Any]]) -> Learner:
+    """A learner whose networks are ensembles of these members."""
+
+    def network(side: str, member: Mapping[str, Any]) -> EchoStateNetwork:
+        return instantiate(member[side], *_SIZES[side], generator=generator_for(member["seed"], side))
+
+    return Learner(*(ensemble([network(side, member) for member in settings]) for side in _SIZES))
+
+
+def scorer(corpus: Corpus, listener: DictConfig) -> Scorer:
+    """Trained on variants from a stream of their own, which no learner draws from."""
+    if listener.variants < 1 or listener.held_out < 1:
+        raise InputError("listener.variants and listener.held_out must be 1 or more")
+    separate, variants = corpus.with_seed("listener"), listener.variants + listener.held_out
+    audio = separate.load(separate.takes(range(variants))).audio.unflatten(0, (variants, -1))
+    return Scorer(audio, corpus.labels, corpus.tutor.sample_rate, listener.held_out, listener.steps)
+
+
+def loggers(folder: Path, names: Sequence[str] = ("",)) -> list[TensorBoardLogger]:
+    """One TensorBoard run for each name, or a single nameless one."""
+    versions = names if len(names) > 1 else [""]
+    return [TensorBoardLogger(folder, "tensorboard", version, default_hp_metric=False) for version in versions]
+
+
+def fit(
+    config: DictConfig,
+    folder: Path,
+    task: lightning.LightningModule,
+    data: lightning.LightningDataModule,
+    epochs: int,
+    callbacks: Sequence[lightning.Callback],
+    names: Sequence[str] = ("",),
+) -> None:
+    """Run a closed-form task with a checkpoint after each epoch, from the last one if there is one."""
+    checkpoint = folder / CHECKPOINT
+    saver = ModelCheckpoint(
+        checkpoint.parent, checkpoint.stem, enable_version_counter=False, save_on_train_epoch_end=True
+    )
+    trainer = instantiate(
+        config.trainer,
+        strategy=_strategy(config.trainer),
+        plugins=[CheckpointFiles()],
+        logger=loggers(folder, names),
+        callbacks=[*callbacks, saver],
+        max_epochs=epochs,
+        reload_dataloaders_every_n_epochs=1,
+        use_distributed_sampler=False,
+        num_sanity_val_steps=0,
+        enable_progress_bar=False,
+        enable_model_summary=False,
+    )
+    trainer.fit(task, datamodule=data, ckpt_path=checkpoint if checkpoint.exists() else None)
+
+
+def device(config: DictConfig | None = None) -> torch.device:
+    """The GPU if there is one, unless `trainer.accelerator` is `cpu`."""
+    wanted = config is None or config.trainer.accelerator != "cpu"
+    return torch.device("cuda" if wanted and torch.cuda.is_available() else "cpu")
+
+
+def _strategy(trainer: DictConfig) -> ClosedFormDDP | str:
+    if trainer.devices == 1 and trainer.num_nodes == 1:
+        return "auto"
+    # Spawned processes get the objects themselves, and so do not run Hydra again.
+    launched = SLURMEnvironment.detect() or TorchElasticEnvironment.detect()
+    return ClosedFormDDP(start_method="popen" if launched else "spawn")

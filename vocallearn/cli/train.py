@@ -1,0 +1,53 @@
+"""`vocallearn train`: Hydra composes a config, and the experiment that it names runs in a new directory."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from vocallearn.cli.run_directory import check_unused, run_experiment, start_run
+from vocallearn.errors import InputError
+
+# Their values are taken literally, since Hydra's grammar rejects ordinary file names.
+_PATH_KEYS = ("out", "data.root", "speaker", "weights", "start_from")
+
+
+def main(arguments: list[str]) -> None:
+    paths = {key: value for key, _, value in (each.partition("=") for each in arguments) if key in _PATH_KEYS}
+    if "out" in paths and {"-m", "--multirun"} & set(arguments):
+        check_unused(Path(paths["out"]).expanduser())
+    # Hydra reads sys.argv, and with this variable it leaves its errors to us.
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    sys.argv = ["vocallearn train", *map(_literal_paths, arguments)]
+    try:
+        hydra.main(config_path="pkg://vocallearn.conf", config_name="train", version_base="1.3")(_run)()
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(str(error).strip()) from None
+
+
+def _run(config: DictConfig) -> Any:
+    job = HydraConfig.get()
+    if job.mode == RunMode.MULTIRUN:
+        config.out = _escaped(job.runtime.output_dir)
+    folder = Path(config.out)
+    with start_run(folder, OmegaConf.to_yaml(config, resolve=True)):
+        return run_experiment(config, folder)
+
+
+def _literal_paths(argument: str) -> str:
+    key, _, value = argument.partition("=")
+    if key not in _PATH_KEYS or value in ("", "null") or value[0] in "'\"":
+        return argument
+    quoted = _escaped(str(Path(value).expanduser().absolute())).replace("'", r"\'")
+    return f"{key}='{quoted}'"
+
+
+def _escaped(path: str) -> str:
+    return path.replace("${", r"\${")

@@ -1,0 +1,102 @@
+"""DataModules that deal the corpus out: supervised examples, and fresh goals to imitate."""
+
+from typing import Any, NamedTuple
+
+import lightning
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from vocallearn.data.corpus import Corpus, Take
+from vocallearn.distributed import own_share, wait_for_all
+from vocallearn.errors import InputError
+from vocallearn.seeding import generator_for
+
+
+class Examples(NamedTuple):
+    articulation: Tensor  # (batch, time, 30)
+    features: Tensor  # (batch, time, 39)
+
+
+class Goals(NamedTuple):
+    """Sounds to imitate. Their articulation stays with the tutor; the labels are for scoring."""
+
+    audio: Tensor  # (batch, samples)
+    syllable: Tensor  # (batch,)
+    trained: Tensor  # (batch,) whether the learner had examples of this syllable
+
+
+def one_batch(batch: Any) -> DataLoader[Any]:
+    """A loader that serves `batch` whole; the layers split it into chunks themselves."""
+    return DataLoader([batch], batch_size=None)  # type: ignore[arg-type]
+
+
+class Syllables(lightning.LightningDataModule):
+    """Examples to train on and one fresh variant of every syllable to validate on.
+
+    Args:
+        variants: the corpus's size, per syllable. Only the variants that a run uses are synthesised.
+        examples: S, the supervised variants of each trained syllable.
+        trained: "diagonal", each consonant and vowel once as in the paper; "rest", all others; or "all".
+        seed: chooses the variants. None is used twice.
+    """
+
+    def __init__(
+        self, corpus: Corpus, variants: int = 50, examples: int = 3, trained: str = "diagonal", seed: int = 0
+    ) -> None:
+        super().__init__()
+        self.corpus, self.variants, self.examples_each = corpus, variants, examples
+        diagonal = _diagonal(len(corpus.consonants), len(corpus.vowels))
+        choices = {"diagonal": diagonal, "rest": ~diagonal, "all": torch.ones_like(diagonal)}
+        if trained not in choices or not choices[trained].any() or not 0 <= examples <= variants:
+            raise InputError(
+                f"data needs 0 <= examples <= variants, and trained as one of {list(choices)} that leaves a "
+                f"syllable; got {examples=}, {variants=}, {trained=}"
+            )
+        self.trained = choices[trained] & (examples > 0)
+        self._order = [
+            torch.randperm(variants, generator=generator_for(seed, "variants", name)).tolist()
+            for name in corpus.names
+        ]
+
+    def example_takes(self) -> list[Take]:
+        trained = self.trained.nonzero()[:, 0].tolist()
+        return [Take(index, variant) for index in trained for variant in self._order[index][: self.examples_each]]
+
+    def goal_takes(self, iteration: int) -> list[Take]:
+        """Variants that no example and no other iteration uses; new ones once the corpus has run out."""
+        turn = self.examples_each + iteration
+        return [Take(index, order[turn] if turn < self.variants else turn) for index, order in enumerate(self._order)]
+
+    def examples(self) -> Examples | None:
+        takes = self.example_takes()
+        return Examples(*self.corpus.pairs(self._prepared(takes))) if takes else None
+
+    def goals(self, iteration: int) -> Goals:
+        utterances = self.corpus.load(self._prepared(self.goal_takes(iteration)))
+        return Goals(utterances.audio, utterances.syllable, self.trained)
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        if (examples := self.examples()) is None:
+            raise InputError("supervised learning needs examples; set data.examples to 1 or more")
+        return one_batch(examples)
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        return one_batch(self.goals(0))
+
+    def _prepared(self, takes: list[Take]) -> list[Take]:
+        self.corpus.prepare(takes[own_share(len(takes))])
+        wait_for_all()
+        return takes
+
+
+class TutorSyllables(Syllables):
+    """For refinement: epoch i serves the goals of iteration i."""
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        return one_batch(self.goals(self.trainer.current_epoch if self.trainer else 0))
+
+
+def _diagonal(consonants: int, vowels: int) -> Tensor:
+    steps = torch.arange(max(consonants, vowels))
+    return torch.isin(torch.arange(consonants * vowels), steps % consonants * vowels + steps % vowels)

@@ -1,0 +1,52 @@
+"""What VocalTractLab does over the whole range of a tract: the data that `TubeTract` is fitted to."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from tqdm import trange
+
+from vocallearn.data import movements
+from vocallearn.formats.tract_sequence import TRACT_VALUES
+from vocallearn.seeding import generator_for
+from vocallearn.simulators import VocalTractLab
+from vocallearn.storage import Cache
+
+_RECIPE = 1  # raise it when the sampling changes, so that cached samples are not used
+_FRAMES = 51
+POSTURES_PER_PART, SOUNDS_PER_PART = 5000, 64
+
+
+def posture_samples(voice: VocalTractLab, parts: int, seed: int | str) -> dict[str, Tensor]:
+    """`parameters`, `(frames, 30)`, with the `area` (cm^2) and `length` (cm) of their 40 tube sections."""
+
+    def sample(generator: torch.Generator) -> dict[str, Tensor]:
+        parameters = movements.postures(voice, POSTURES_PER_PART, generator)
+        area, length = voice.tubes(parameters[:, :TRACT_VALUES])
+        return {"parameters": parameters, "area": area, "length": length}
+
+    return _cached("postures", sample, voice, parts, seed)
+
+
+def sound_samples(voice: VocalTractLab, parts: int, seed: int | str) -> dict[str, Tensor]:
+    """`parameters`, `(utterances, 51, 30)`, of speech with most of it perturbed, and its mel `power`."""
+
+    def sample(generator: torch.Generator) -> dict[str, Tensor]:
+        parameters = movements.speech(voice, SOUNDS_PER_PART, _FRAMES, generator)
+        rough = slice(SOUNDS_PER_PART // 4, None)
+        parameters[rough] = movements.perturbed(parameters[rough], voice.limits.cpu(), 0.01, 0.2, generator)
+        return {"parameters": parameters, "power": voice.mfcc.mel(voice(parameters))}
+
+    return _cached("sounds", sample, voice, parts, seed)
+
+
+def _cached(
+    kind: str, sample: Callable[[torch.Generator], dict[str, Tensor]], voice: VocalTractLab, parts: int, seed: int | str
+) -> dict[str, Tensor]:
+    cache = Cache(kind, {"recipe": _RECIPE, "speaker": voice.speaker.digest, "seed": seed})
+    entries = []
+    for part in trange(parts, desc=f"Sampling {kind}", unit="part", delay=2):
+        if (entry := cache.read(str(part))) is None:
+            cache.write(str(part), entry := sample(generator_for(seed, kind, part)))
+        entries.append(entry)
+    return {key: torch.cat([entry[key] for entry in entries]) for key in entries[0]}

@@ -1,0 +1,66 @@
+"""Dense layers that run at the processor's speed.
+
+torch multiplies float32 matrices on the CPU with MKL, which is three to four times slower than oneDNN on AMD
+processors. torch ships both, so these call the oneDNN operator that `torch.compile` itself emits.
+"""
+
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+_HAS_ONEDNN = hasattr(torch.ops.mkldnn, "_linear_pointwise")
+_LEAST_WORK = 2**20  # multiplications; a smaller product does not repay oneDNN's set-up
+
+
+def suits_onednn(x: Tensor, outputs: int) -> bool:
+    plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return _HAS_ONEDNN and plain and x.numel() * outputs >= _LEAST_WORK
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """x W^T + b, as `torch.nn.functional.linear`."""
+    if suits_onednn(x, len(weight)):
+        return _OneDnnLinear.apply(x, weight, bias)
+    return nn.functional.linear(x, weight, bias)
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return torch.ops.mkldnn._linear_pointwise(x.contiguous(), weight.contiguous(), bias, "none", [], "")
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight = ctx.saved_tensors
+        for_x, for_weight, for_bias = ctx.needs_input_grad
+        rows = grad.flatten(0, -2)
+        return (
+            linear(grad, weight.T) if for_x else None,
+            linear(rows.T, x.flatten(0, -2).T) if for_weight else None,
+            rows.sum(0) if for_bias else None,
+        )
+
+
+class Linear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        return linear(x, self.weight, self.bias)
+
+
+class ResidualNetwork(nn.Module):
+    """A frame-wise network: h <- h + W silu(h) for `depth` layers, between two linear maps."""
+
+    def __init__(self, in_features: int, out_features: int, width: int, depth: int) -> None:
+        super().__init__()
+        sizes = [in_features, *[width] * (depth + 1), out_features]
+        self.layers = nn.ModuleList(Linear(*size) for size in pairwise(sizes))
+
+    def forward(self, x: Tensor) -> Tensor:
+        first, *hidden, last = self.layers
+        h = first(x).to(x.dtype)
+        for layer in hidden:
+            h = h + layer(nn.functional.silu(h))
+        with torch.autocast(x.device.type, enabled=False):
+            return last(nn.functional.silu(h))

@@ -1,0 +1,55 @@
+"""The sound of any tube, whatever geometry shaped it."""
+
+import torch
+import torchaudio
+from torch import Tensor, nn
+
+from vocallearn.features.mel import ANALYSIS_RATE
+from vocallearn.padding import zero_padding
+from vocallearn.simulators.tube.sources import Sources
+from vocallearn.simulators.tube.spectrum import Envelopes, ExpectedMel, envelope_frequencies
+from vocallearn.simulators.tube.waveform import HOP, render
+from vocallearn.simulators.tube.waveguide import Waveguide
+
+_FLUTTER = 9  # its place among the glottis parameters
+
+
+def chunk_frames(device: torch.device) -> int:
+    """Frames computed at a time: what stays in a processor's cache, or keeps a GPU busy."""
+    return 1024 if device.type == "cpu" else 2**17
+
+
+class TubeAcoustics(nn.Module):
+    """Sources times transfer functions, up to 8 kHz, for frames at 100 Hz.
+
+    A call gives the spectral envelopes; `mel` and `waveform` turn them into what is heard.
+    """
+
+    frequencies: Tensor
+
+    def __init__(self, sample_rate: int = 44_100) -> None:
+        super().__init__()
+        self.register_buffer("frequencies", envelope_frequencies(), False)
+        self.sources, self.waveguide, self.mel = Sources(self.frequencies), Waveguide(), ExpectedMel()
+        self.resample = torchaudio.transforms.Resample(ANALYSIS_RATE, sample_rate, lowpass_filter_width=32)
+
+    def forward(self, area: Tensor, length: Tensor, velum: Tensor, glottis: Tensor) -> Envelopes:
+        """Args:
+        area, length: `(batch, time, sections)` in cm^2 and cm, glottis first; any number of sections.
+        velum: `(batch, time)` area of the velar port in cm^2.
+        glottis: `(batch, time, 11)` VocalTractLab glottis parameters.
+        """
+        spectra, *losses = self.sources(area, length, velum, glottis)
+        chunks = (x.flatten(0, 1).split(chunk_frames(area.device)) for x in (area, length, velum, *losses))
+        parts = [self.waveguide(self.frequencies, *chunk) for chunk in zip(*chunks, strict=True)]
+        tract, constriction, lips = (torch.cat(part).unflatten(0, area.shape[:2]) for part in zip(*parts, strict=True))
+        voice, murmur, aspiration, frication, lip_noise = spectra.unbind(-2)
+        noise = aspiration * tract + 100 * (frication * constriction + lip_noise * lips)
+        return Envelopes(voice * tract + murmur, noise, glottis[..., 0])
+
+    def waveform(
+        self, envelopes: Envelopes, glottis: Tensor, generator: torch.Generator, lengths: Tensor | None = None
+    ) -> Tensor:
+        """`(batch, samples)` from the first frame to the last; `lengths` are in frames."""
+        audio = render(envelopes, glottis[..., _FLUTTER], generator)
+        return self.resample(zero_padding(audio[..., None], None if lengths is None else (lengths - 1) * HOP)[..., 0])

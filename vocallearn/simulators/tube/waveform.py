@@ -1,0 +1,55 @@
+"""From spectral envelopes to sound: pulses and noise, filtered frame by frame."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from vocallearn.features.mel import ANALYSIS_RATE, FRAME_RATE
+from vocallearn.simulators.tube.spectrum import Envelopes, sample_envelope
+
+HOP = ANALYSIS_RATE // FRAME_RATE
+_SIZE = 1024  # samples filtered for each frame; 2 hops of the result are kept
+_AHEAD = 2 * HOP  # of them lie after the frame
+_FLUTTER_RATES = (12.7, 7.1, 4.7)  # Hz, of Klatt's quasi-random drift of f0
+_FIRST_PULSE = 0.6  # of a period: when the folds first close
+
+
+def render(envelopes: Envelopes, flutter: Tensor, generator: torch.Generator) -> Tensor:
+    """`(batch, (time - 1) * 160)` samples at 16 kHz. `flutter` is `(batch, time)`, in percent.
+
+    Each frame filters the excitation around it, and the results are cross-faded. The voice goes through a
+    minimum-phase filter. All items share one noise, so a sound does not depend on its batch.
+    """
+    bins = torch.fft.rfftfreq(_SIZE, 1 / ANALYSIS_RATE).to(envelopes.f0)
+    pulses = _pulse_train(envelopes.f0, flutter)
+    noise = (torch.rand(pulses.shape[1], generator=generator).to(pulses) - 0.5) * math.sqrt(12)
+    voice_gain, noise_gain = (sample_envelope((x + 1e-20).log(), bins) / 2 for x in envelopes[:2])
+    spectra = _spectra(pulses) * _minimum_phase(voice_gain) + _spectra(noise) * noise_gain.exp()
+    centre = _SIZE - _AHEAD
+    fading_in, fading_out = torch.fft.irfft(spectra)[..., centre - HOP : centre + HOP].chunk(2, -1)
+    ramp = torch.sin(torch.arange(HOP).to(pulses) * (math.pi / 2 / HOP)).square()
+    return torch.lerp(fading_out[:, :-1], fading_in[:, 1:], ramp).flatten(1)
+
+
+def _pulse_train(f0: Tensor, flutter: Tensor) -> Tensor:
+    """All harmonics of f0 below 8 kHz with a density of 1, by sum cos(k x) = sin((K + 1/2) x) / 2 sin(x / 2) - 1/2."""
+    moment = torch.arange(f0.shape[1], dtype=torch.float64, device=f0.device) / FRAME_RATE
+    drift = sum(torch.sin(2 * math.pi * rate * moment) for rate in _FLUTTER_RATES)
+    frames = nn.functional.pad((f0 * (1 + flutter / 5000 * drift))[:, None], (0, _AHEAD // HOP), mode="replicate")
+    rate = nn.functional.interpolate(frames, (frames.shape[-1] - 1) * HOP + 1, mode="linear", align_corners=True)
+    rate = rate[:, 0, :-1] / ANALYSIS_RATE
+    cycle = (rate.cumsum(-1) - _FIRST_PULSE + 0.5).remainder(1) - 0.5
+    count = 2 * (0.5 / rate.detach()).floor() + 1
+    pulses = (count * torch.sinc(count * cycle) / torch.sinc(cycle) - 1) * rate.sqrt()
+    return nn.functional.pad(pulses.to(f0.dtype), (_SIZE - _AHEAD, 0))
+
+
+def _spectra(signal: Tensor) -> Tensor:
+    return torch.fft.rfft(signal.unfold(-1, _SIZE, HOP))
+
+
+def _minimum_phase(log_gain: Tensor) -> Tensor:
+    """The causal filter with this log magnitude, by folding its cepstrum."""
+    cepstrum = torch.fft.irfft(log_gain)[..., : _SIZE // 2]
+    return torch.polar(log_gain.exp(), torch.fft.rfft(2 * cepstrum, _SIZE).imag)

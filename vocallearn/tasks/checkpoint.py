@@ -1,0 +1,53 @@
+"""The checkpoint of a run: written atomically, with a format version, and read without running code."""
+
+import io
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning.pytorch.plugins import TorchCheckpointIO
+
+from vocallearn.errors import InputError
+from vocallearn.storage import check_version, write_atomically
+
+CHECKPOINT = Path("checkpoints", "last.ckpt")  # within a run directory
+CHECKPOINT_VERSION = 1
+
+
+def write_checkpoint(path: Path, checkpoint: dict[str, Any]) -> None:
+    buffer = io.BytesIO()
+    torch.save(checkpoint | {"format_version": CHECKPOINT_VERSION}, buffer)
+    write_atomically(path, buffer.getvalue())
+
+
+def read_checkpoint(path: str | Path, part: str | None = None) -> dict[str, Any]:
+    """The checkpoint at `path`, a file or a run directory, on the CPU. It must have `part`, if named."""
+    path = Path(path) / CHECKPOINT if Path(path).is_dir() else Path(path)
+    if not path.is_file():
+        raise InputError(f"{path}: no such checkpoint")
+    try:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        version = int(checkpoint["format_version"])
+    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, OSError):
+        raise InputError(f"{path}: not a vocallearn checkpoint, or a damaged one") from None
+    check_version(path, version, CHECKPOINT_VERSION)
+    if part is not None and part not in checkpoint:
+        raise InputError(f"{path}: holds no {part}; it is from another kind of experiment")
+    return checkpoint
+
+
+def state_under(prefix: str, checkpoint: dict[str, Any]) -> dict[str, torch.Tensor]:
+    """The state of one submodule of the task."""
+    state = checkpoint["state_dict"]
+    return {name.removeprefix(f"{prefix}."): state[name] for name in state if name.startswith(f"{prefix}.")}
+
+
+class CheckpointFiles(TorchCheckpointIO):
+    """Makes Lightning save and load this way."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        write_checkpoint(Path(path), checkpoint)
+
+    def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: Any = None) -> dict[str, Any]:
+        return read_checkpoint(path)

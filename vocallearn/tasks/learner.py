@@ -1,0 +1,73 @@
+"""The forward and the inverse model of speech production (Philippsen et al. 2014, figure 1)."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from torch import Tensor, nn
+
+from vocallearn.errors import InputError
+from vocallearn.features import RangeScaler
+from vocallearn.nn import EchoStateNetwork, ensemble_member
+from vocallearn.tasks.checkpoint import read_checkpoint, state_under
+
+
+class Learner(nn.Module):
+    """f: articulation to sound, and g: sound to articulation, each between features scaled to [-1, 1].
+
+    Articulation is `(batch, time, 30)` in VocalTractLab's units and sound is `(batch, time, 39)` `MFCC`
+    features. Where the networks are ensembles, results have the members in front.
+    """
+
+    def __init__(self, forward_model: EchoStateNetwork, inverse_model: EchoStateNetwork) -> None:
+        super().__init__()
+        self.forward_model, self.inverse_model = forward_model, inverse_model
+        self.articulation_scaler = RangeScaler(forward_model.reservoir.in_features)
+        self.sound_scaler = RangeScaler(inverse_model.reservoir.in_features)
+
+    def imitate(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """g: the articulation that should make this sound. Clip it to the simulator's limits."""
+        return self.articulation_scaler.inverse(self.inverse_model(self.sound_scaler(features), lengths))
+
+    def predict(self, articulation: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """f: the sound that this articulation should make."""
+        return self.sound_scaler.inverse(self.forward_model(self.articulation_scaler(articulation), lengths))
+
+    def fit(self, articulation: Tensor, features: Tensor, lengths: Tensor | None = None) -> Self:
+        """Set the scales from these pairs, and learn from them alone."""
+        self.start(articulation, features, lengths)
+        return self.partial_fit(articulation, features, lengths)
+
+    def start(self, articulation: Tensor, features: Tensor, lengths: Tensor | None = None) -> None:
+        """Forget everything, and set the scales from these pairs."""
+        self.articulation_scaler.fit(articulation, lengths)
+        self.sound_scaler.fit(features, lengths)
+        for model in (self.forward_model, self.inverse_model):
+            model.readout.moments.zero_()
+
+    def partial_fit(self, articulation: Tensor, features: Tensor, lengths: Tensor | None = None) -> Self:
+        """Update both models with more pairs."""
+        x, y = self.articulation_scaler(articulation), self.sound_scaler(features)
+        self.forward_model.partial_fit(x, y, lengths)
+        self.inverse_model.partial_fit(y, x, lengths)
+        return self
+
+    def member(self, index: int) -> "Learner":
+        """A copy of one member of an ensemble."""
+        learner = Learner(*(ensemble_member(model, index) for model in (self.forward_model, self.inverse_model)))
+        learner.articulation_scaler, learner.sound_scaler = self.articulation_scaler, self.sound_scaler
+        return learner
+
+    def structure(self) -> list[dict[str, Any]]:
+        return [self.forward_model.structure(), self.inverse_model.structure()]
+
+    @classmethod
+    def load(cls, path: str | Path, member: int = 0) -> Self:
+        """A learner from a run directory or checkpoint, on the CPU. It can go on with `partial_fit`."""
+        checkpoint = read_checkpoint(path, "learner")
+        state = state_under("learner", checkpoint)
+        members = len(state["inverse_model.readout.ridge"])
+        if not 0 <= member < members:
+            raise InputError(f"{path}: has members 0 to {members - 1}, and no member {member}")
+        learner = cls(*(EchoStateNetwork(**structure) for structure in checkpoint["learner"]))
+        learner.load_state_dict({name: value if "scaler" in name else value[member] for name, value in state.items()})
+        return learner

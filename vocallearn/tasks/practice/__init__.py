@@ -1,0 +1,1 @@
+"""What a learner does between hearing goals and hearing the next ones."""

@@ -1,0 +1,14 @@
+"""Learning both models from the tutor's articulation (Philippsen et al. 2014, section II)."""
+
+from vocallearn.data.syllables import Examples, Goals
+from vocallearn.tasks.imitation import ImitationTask, learn_examples
+
+
+class SupervisedLearning(ImitationTask):
+    """One ridge fit on the examples, validated by imitating fresh variants of all syllables."""
+
+    def training_step(self, examples: Examples) -> None:
+        learn_examples(self.learner, examples)
+
+    def validation_step(self, goals: Goals) -> None:
+        self.record(self.imitate(goals, self.learner))

@@ -1,0 +1,55 @@
+"""Fitting a `TubeTract` to VocalTractLab: first its geometry to tubes, then its acoustics to sounds."""
+
+from typing import Any
+
+import lightning
+import torch
+from torch import Tensor
+
+from vocallearn.features import log_mel
+from vocallearn.simulators import TubeTract
+
+
+class _Fitting(lightning.LightningModule):
+    def __init__(self, tract: TubeTract, learning_rate: float) -> None:
+        super().__init__()
+        self.tract, self.learning_rate = tract, learning_rate
+
+    def _one_cycle(self, groups: list[dict[str, Any]], weight_decay: float) -> Any:
+        """Train these groups of parameters alone, each with its peak learning rate."""
+        self.tract.requires_grad_(False)
+        for parameter in (parameter for group in groups for parameter in group["params"]):
+            parameter.requires_grad_(True)
+        optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True)
+        peaks, steps = [group["lr"] for group in groups], int(self.trainer.estimated_stepping_batches)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimizer, peaks, steps, pct_start=0.05, anneal_strategy="linear", cycle_momentum=False
+        )
+        return [optimizer], [{"scheduler": schedule, "interval": "step"}]
+
+
+class GeometryFitting(_Fitting):
+    def training_step(self, batch: dict[str, Tensor]) -> Tensor:
+        loss = self.tract.geometry.loss(**batch)
+        self.log("geometry_loss", loss, prog_bar=True)
+        return loss
+
+    def configure_optimizers(self) -> Any:
+        return self._one_cycle([{"params": list(self.tract.geometry.parameters()), "lr": self.learning_rate}], 0.03)
+
+
+class AcousticsFitting(_Fitting):
+    """Minimises the log-mel error, with a little weight on the overall level, which the log-mel leaves out."""
+
+    def training_step(self, batch: dict[str, Tensor]) -> Tensor:
+        power = self.tract.mel_power(batch["parameters"])
+        error = (log_mel(power) - log_mel(batch["power"])).abs().mean()
+        level = 10 * ((power.sum((1, 2)) + 1e-6) / (batch["power"].sum((1, 2)) + 1e-6)).log10()
+        self.log("log_mel_error_db", error, prog_bar=True)
+        return error + 0.1 * level.abs().mean()
+
+    def configure_optimizers(self) -> Any:
+        acoustics = self.tract.acoustics
+        sources = {"params": list(acoustics.sources.parameters()), "lr": self.learning_rate}
+        physics = {"params": list(acoustics.waveguide.parameters()), "lr": 3 * self.learning_rate, "weight_decay": 0}
+        return self._one_cycle([sources, physics], 0.1)
