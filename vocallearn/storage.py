@@ -53,7 +53,7 @@ class Cache:
 
     def __init__(self, kind: str, settings: Mapping[str, Any]) -> None:
         root = os.environ.get("VOCALLEARN_CACHE") or platformdirs.user_cache_dir("vocallearn")
-        key = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
+        key = text_key(json.dumps(settings, sort_keys=True))[:16]
         self.folder = Path(root) / f"{kind}-{key}"
 
     def read(self, name: str) -> dict[str, Tensor] | None:
@@ -74,6 +74,11 @@ class Cache:
         entry["format_version"] = torch.tensor(CACHE_VERSION)
         entry["checksum"] = _checksum(entry)
         write_atomically(self.folder / f"{name}.safetensors", safetensors.torch.save(entry))
+
+
+def text_key(text: str) -> str:
+    """A cache entry's name for what `text` describes."""
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
 def fingerprint(tensors: Mapping[str, Tensor]) -> str:

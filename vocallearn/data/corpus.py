@@ -1,7 +1,6 @@
 """The tutor's syllables, synthesised when first asked for and then cached."""
 
 import copy
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -18,7 +17,7 @@ from vocallearn.errors import InputError
 from vocallearn.formats.gestural_score import Score, format_score
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import VocalTractLab
-from vocallearn.storage import Cache
+from vocallearn.storage import Cache, text_key
 
 _SECONDS = {"aCV": DURATION, "CV": 0.7}
 _BATCH = 64  # utterances synthesised between two writes to the cache
@@ -117,7 +116,7 @@ class Corpus:
 
     def _key(self, take: Take) -> str:
         """The score is the key, so that no change to a setting or to the scores can meet a stale entry."""
-        return hashlib.sha256(format_score(self.score(take)).encode()).hexdigest()[:24]
+        return text_key(format_score(self.score(take)))
 
     def _read(self, take: Take) -> dict[str, Tensor] | None:
         return self._cache.read(self._key(take))

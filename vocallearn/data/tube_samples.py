@@ -1,6 +1,6 @@
 """What VocalTractLab does over the whole range of a tract: the data that `TubeTract` is fitted to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
@@ -38,6 +38,13 @@ def sound_samples(voice: VocalTractLab, parts: int, seed: int | str) -> dict[str
         return {"parameters": parameters, "power": voice.mfcc.mel(voice(parameters))}
 
     return _cached("sounds", sample, voice, parts, seed)
+
+
+def random_batches(samples: dict[str, Tensor], size: int, generator: torch.Generator) -> Iterator[dict[str, Tensor]]:
+    """Endless batches, epoch after shuffled epoch."""
+    while True:
+        for chosen in torch.randperm(len(samples["parameters"]), generator=generator).split(size):
+            yield {name: values[chosen] for name, values in samples.items()}
 
 
 def _cached(

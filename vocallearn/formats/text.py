@@ -29,10 +29,12 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
 
 
-def parse_number(text: str, where: str) -> float:
-    """A finite number with a decimal point or comma. `where` names its place for the error."""
+def parse_number(text: str, where: str, gaps: bool = False) -> float:
+    """A finite number with a decimal point or comma; with `gaps`, NaN for a missing one. `where` is for errors."""
+    if gaps and text.strip().lower() in ("", "nan", "na", "n/a", "#n/a"):
+        return math.nan
     try:
-        number = float(text.replace(",", "."))
+        number = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
@@ -40,7 +42,7 @@ def parse_number(text: str, where: str) -> float:
     return number
 
 
-def numbered_lines(text: str) -> list[tuple[int, str]]:
-    """The lines that hold more than separators and are not `#` comments, stripped, with their numbers."""
-    lines = ((number, line.strip()) for number, line in enumerate(text.split("\n"), 1))
-    return [(number, line) for number, line in lines if line.strip(",; \t") and not line.startswith("#")]
+def numbered_lines(text: str, strip: bool = True) -> list[tuple[int, str]]:
+    """The lines that hold more than separators and are not `#` comments, with their numbers."""
+    lines = ((number, line.strip() if strip else line) for number, line in enumerate(text.split("\n"), 1))
+    return [(number, line) for number, line in lines if line.strip(',;" \t') and not line.startswith("#")]

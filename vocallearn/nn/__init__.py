@@ -2,12 +2,16 @@
 
 from vocallearn.nn.echo_state_network import EchoStateNetwork, ExtremeLearningMachine
 from vocallearn.nn.ensemble import ensemble, ensemble_member
+from vocallearn.nn.fuzzy import FuzzyNetwork
+from vocallearn.nn.fuzzy_growth import Growth
 from vocallearn.nn.readout import RidgeReadout, RLSReadout
 from vocallearn.nn.reservoir import Reservoir
 
 __all__ = [
     "EchoStateNetwork",
     "ExtremeLearningMachine",
+    "FuzzyNetwork",
+    "Growth",
     "RLSReadout",
     "Reservoir",
     "RidgeReadout",

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 
 from vocallearn.features import log_mel
+from vocallearn.formats.tract_sequence import TRACT_VALUES
+from vocallearn.seeding import generator_for
 from vocallearn.simulators import TubeTract
 
 
@@ -39,14 +41,20 @@ class GeometryFitting(_Fitting):
 
 
 class AcousticsFitting(_Fitting):
-    """Minimises the log-mel error, with a little weight on the overall level, which the log-mel leaves out."""
+    """Minimises the log-mel error of both outputs, and a little that of the overall level.
+
+    On the spectra alone the fit would use noise to fill in for the voice, which the waveform gives away.
+    """
 
     def training_step(self, batch: dict[str, Tensor]) -> Tensor:
-        power = self.tract.mel_power(batch["parameters"])
-        error = (log_mel(power) - log_mel(batch["power"])).abs().mean()
-        level = 10 * ((power.sum((1, 2)) + 1e-6) / (batch["power"].sum((1, 2)) + 1e-6)).log10()
-        self.log("log_mel_error_db", error, prog_bar=True)
-        return error + 0.1 * level.abs().mean()
+        parameters, target, acoustics = batch["parameters"], batch["power"], self.tract.acoustics
+        envelopes = self.tract.envelopes(parameters)
+        audio = acoustics.waveform(envelopes, parameters[..., TRACT_VALUES:], generator_for(self.global_step))
+        outputs = {"spectra": acoustics.mel(envelopes), "waveform": self.tract.mfcc.mel(audio)}
+        errors = {name: (log_mel(power) - log_mel(target)).abs().mean() for name, power in outputs.items()}
+        level = 10 * ((outputs["spectra"].sum((1, 2)) + 1e-6) / (target.sum((1, 2)) + 1e-6)).log10()
+        self.log_dict({f"log_mel_error_db/{name}": error for name, error in errors.items()}, prog_bar=True)
+        return errors["spectra"] + errors["waveform"] + 0.1 * level.abs().mean()
 
     def configure_optimizers(self) -> Any:
         acoustics = self.tract.acoustics

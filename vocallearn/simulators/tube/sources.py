@@ -8,13 +8,14 @@ from torch import Tensor, nn
 from vocallearn.nn.linear import ResidualNetwork
 from vocallearn.simulators.tube.waveguide import DENSITY
 
-_KNOTS = 16  # points of each source spectrum
+_KNOTS = 24  # points of each source spectrum
+_HARMONICS = 16  # lowest harmonics with a gain of their own, which the shape of the glottal pulse sets
 _CONTEXT = (-8, -5, -3, -2, -1, 0, 1, 2)  # frames that the network sees, relative to the present
 _CUES = 23
 # Typical values and spreads of the glottis parameters after F0 and PR: XB XT CA PL RA DP PS FL AS.
 _TYPICAL = (0.03, 0.03, 0.06, 1.22, 0.8, 0.05, 0.0, 25.0, -10.0)
 _SPREAD = (0.05, 0.05, 0.06, 0.6, 0.5, 0.3, 0.25, 100.0, 8.0)
-_START_LEVEL = (-4.0, -14.0, -14.0, -8.0, -10.0)  # log power of each source before fitting
+_START_LEVEL = (-4.0, -14.0, -12.0, -8.0, -10.0)  # log power of each source before fitting
 
 
 class Excitation(NamedTuple):
@@ -34,13 +35,16 @@ class Sources(nn.Module):
     formants are the waveguide's alone.
     """
 
+    frequencies: Tensor
     interpolation: Tensor
     typical: Tensor
     start_level: Tensor
 
-    def __init__(self, frequencies: Tensor, width: int = 160, depth: int = 2) -> None:
+    def __init__(self, frequencies: Tensor, width: int = 192, depth: int = 3) -> None:
         super().__init__()
-        self.network = ResidualNetwork(_CUES * len(_CONTEXT), len(_START_LEVEL) * _KNOTS + 2, width, depth)
+        self.outputs = (len(_START_LEVEL) * _KNOTS, _HARMONICS, 1, 1)
+        self.network = ResidualNetwork(_CUES * len(_CONTEXT), sum(self.outputs), width, depth)
+        self.register_buffer("frequencies", frequencies, False)
         place = torch.linspace(0, _KNOTS - 1, len(frequencies))
         self.register_buffer("interpolation", (1 - (place - torch.arange(_KNOTS)[:, None]).abs()).relu(), False)
         self.register_buffer("typical", torch.tensor([_TYPICAL, _SPREAD]), False)
@@ -75,14 +79,17 @@ class Sources(nn.Module):
             -1,
         )
         cues = torch.cat([cues, (glottis[..., 2:] - self.typical[0]) / self.typical[1]], -1)
-        knots, (leak, jet) = (x := self.network(_with_context(cues)))[..., 2:], x[..., :2].unbind(-1)
-        level = 3 * knots.unflatten(-1, (-1, _KNOTS)) @ self.interpolation + self.start_level
+        knots, harmonics, leak, jet = self.network(_with_context(cues)).split(self.outputs, -1)
+        level = 2 * knots.unflatten(-1, (-1, _KNOTS)) @ self.interpolation + self.start_level
+        number = (self.frequencies / f0[..., None] - 1).clamp(0, _HARMONICS - 1e-3)
+        gains, below = nn.functional.pad(harmonics, (0, 1)), number.long()
+        level[..., 0, :] += torch.lerp(gains.gather(-1, below), gains.gather(-1, below + 1), number.frac())
         breath = _with_context(drive[..., None])[..., 3:7].mean(-1)  # no sound without recent pressure
         return Excitation(
             spectra=level.clamp(-40, 10).exp() * breath[..., None, None],
-            glottal_conductance=0.1 * glottal_area * torch.sigmoid(leak) * 4,
+            glottal_conductance=0.3 * glottal_area * torch.sigmoid(leak[..., 0] - 1),
             noise_share=narrowest,
-            flow_resistance=narrowest * (DENSITY * jet_speed / outlet * 2 * torch.sigmoid(jet))[..., None],
+            flow_resistance=narrowest * (DENSITY * jet_speed / outlet)[..., None] * 2 * torch.sigmoid(jet),
         )
 
 

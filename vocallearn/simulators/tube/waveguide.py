@@ -39,8 +39,11 @@ _CONSTANTS = {
     "fossa_loss": 0.05,
     "port_length": 1.5,  # cm, of the velar port
     "nose_section": 1.4,  # cm
+    "glottis_time": 8e-5,  # s: the mass of the air in the glottis over its resistance
 }
 _NOSE_AREAS = (2.0, 3.0, 4.0, 4.0, 3.0, 2.0, 1.2, 0.8)  # cm^2, from the velum to the nostrils
+_SINUSES = ((10.0, 550.0, 0.2), (8.0, 1300.0, 0.2), (5.0, 750.0, 0.2))  # cm^3, Hz and damping ratio
+_SINUSES_AT = (3, 5, 4)  # sections from the nostrils
 
 
 class Transfer(NamedTuple):
@@ -59,6 +62,7 @@ class Waveguide(nn.Module):
         self.fossae = fossae
         self.log_factors = nn.ParameterDict({name: nn.Parameter(torch.zeros(())) for name in _CONSTANTS})
         self.log_nose_areas = nn.Parameter(torch.tensor(_NOSE_AREAS).log())
+        self.log_sinuses = nn.Parameter(torch.tensor(_SINUSES).log())
 
     def forward(
         self,
@@ -94,8 +98,9 @@ class Waveguide(nn.Module):
             front = line.propagate(series[velum_at + 1 :].flip(0), shunt[velum_at + 1 :].flip(0), radiation, 1)
             through_nose = front.pressure * admittance * nostril_flow
 
-        conductance = 0 if glottal_conductance is None else glottal_conductance[:, None]
-        end = line.propagate(series, shunt, 1, conductance, branches, noise_share)
+        lag = 1 + line.s * constant["glottis_time"]
+        leak = 0 if glottal_conductance is None else glottal_conductance[:, None] * (1 / lag)
+        end = line.propagate(series, shunt, 1, leak, branches, noise_share)
         gain = 1 / _power(end.pressure + radiation * end.flow)
         source = end.scale.to(gain.dtype)
         if through_nose is not None:
@@ -108,7 +113,11 @@ class Waveguide(nn.Module):
         """The branch's admittance behind a port of this area, and the share of its flow that leaves it."""
         area = self.log_nose_areas.exp().flip(0)[None]
         series, shunt = line.coefficients(area, line.constant["nose_section"].expand(area.shape))
-        inlet = line.propagate(series, shunt, line.radiation(area[:, :1]), 1)
+        volume, resonance, damping = self.log_sinuses.exp().T[..., None]
+        ratio = line.s / (2 * math.pi * resonance)
+        sinuses = line.s * volume / _STIFFNESS / (1 + 2 * damping * ratio + ratio.square())  # Helmholtz resonators
+        branches = list(zip(_SINUSES_AT, sinuses, strict=True))
+        inlet = line.propagate(series, shunt, line.radiation(area[:, :1]), 1, branches)
         port_mass = line.s * DENSITY * line.constant["port_length"]
         return port / (port_mass + port * inlet.pressure / inlet.flow), inlet.scale.to(port.dtype) / inlet.flow
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from vocallearn.errors import InputError, SimulatorError
-from vocallearn.formats.gestural_score import Score, format_score, parse_score
+from vocallearn.formats.gestural_score import Gesture, Score, format_score, parse_score
 from vocallearn.formats.segments import Segment, format_segments
 from vocallearn.formats.tract_sequence import STATE_RATE, TRACT_VALUES, parse_tract_sequence, resample_frames
 from vocallearn.simulators.base import Synthesizer
@@ -16,7 +16,11 @@ from vocallearn.simulators.vtl import worker
 from vocallearn.simulators.vtl.pool import run_jobs
 from vocallearn.simulators.vtl.speaker import load_speaker
 
-_FRAMES_PER_JOB = 50
+# Surface, rib and point of UL, LL, LI, TT, TB and TR. The first four are the library's own EMA points; the
+# last two lie further forward than its own, where coils can be glued.
+_FLESH_POINTS = [(4, 8, 9), (5, 8, 9), (18, 16, 4), (16, 30, 5), (16, 23, 5), (16, 17, 5)]
+_INCISOR = (5.3, -0.64)  # cm, in the library's axes
+_FRAMES_PER_JOB = 16
 _NO_PHONE = "no-such-phone"
 
 
@@ -69,9 +73,25 @@ class VocalTractLab(Synthesizer):
 
     def tubes(self, tract: Tensor) -> tuple[Tensor, ...]:
         """The area (cm^2) and length (cm) of 40 sections, glottis to lips, for `(..., 19)` tract values."""
-        return self.measure(worker.tubes, tract).unbind(-2)
+        return self._measure(worker.tubes, tract).unbind(-2)
 
-    def measure(self, function: Callable[..., Any], tract: Tensor, *arguments: Any) -> Tensor:
+    def transfer_function(self, tract: Tensor, size: int = 8192) -> tuple[Tensor, Tensor]:
+        """Frequencies in Hz, and there the magnitude of lip flow over glottal flow, for `(..., 19)` values."""
+        magnitude = self._measure(worker.transfer_magnitudes, tract, size)[..., 1 : size // 2]
+        return torch.arange(1, size // 2) * (self.sample_rate / size), magnitude
+
+    def posture(self, shape: str, glottis: str = "modal") -> Tensor:
+        """The 30 parameters of one of the speaker's vowel shapes with one of its glottal shapes."""
+        self._check_shapes("posture", {"vowel": [Gesture(shape, 0)], "glottal-shape": [Gesture(glottis, 0)]})
+        parts = self.run(worker.shape, {"the vowel": (shape, "tract"), "the glottis": (glottis, "glottis")})
+        return self.clip(torch.cat([torch.from_numpy(part) for part in parts]).float())
+
+    def flesh_points(self, tract: Tensor) -> Tensor:
+        """The 12 EMA channels of `(..., 19)` tract values, in mm from the upper incisor, x back and y up."""
+        points = self._measure(worker.flesh_points, tract, _FLESH_POINTS)
+        return ((points - points.new_tensor(_INCISOR)) * points.new_tensor([-10, 10])).flatten(-2)
+
+    def _measure(self, function: Callable[..., Any], tract: Tensor, *arguments: Any) -> Tensor:
         """A worker function of `(frames, 19)` states, applied to `(..., 19)` tract values across the pool."""
         frames = tract.detach().cpu().double().flatten(0, -2)
         neutral_glottis = self.speaker.neutral[TRACT_VALUES:].expand(len(frames), -1)

@@ -62,3 +62,12 @@ def flesh_points(tract: np.ndarray, points: list[tuple[int, int, int]]) -> np.nd
     surfaces = {surface for surface, _, _ in points}
     meshes = ({surface: vtl.get_surface_vertices(state, surface) for surface in surfaces} for state in tract)
     return np.array([[mesh[surface][rib, point, :2] for surface, rib, point in points] for mesh in meshes])
+
+
+def transfer_magnitudes(tract: np.ndarray, size: int) -> np.ndarray:
+    """`(frames, 19)` tract states to the magnitude of their transfer function at multiples of 44100 / size Hz."""
+    return np.array([vtl.tract_state_to_transfer_function(state, size)["magnitude_spectrum"] for state in tract])
+
+
+def shape(name: str, kind: str) -> np.ndarray:
+    return vtl.get_shape(name, kind)

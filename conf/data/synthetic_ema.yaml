@@ -1,0 +1,7 @@
+_target_: vocallearn.data.ema.folds.EmaFolds
+folds: 5
+seed: ${seed}
+corpus:
+  _target_: vocallearn.data.ema.sources.synthetic
+  sentences: 200  # of 4 syllables
+  seed: 0

@@ -1,0 +1,20 @@
+# @package _global_
+# As near to Huang and Er 2013 as can run: the targets of its table 1, 23 rules, and eq. 20.
+defaults:
+  - track
+
+targets: table
+law:
+  rate: 0.005
+  normalised: false
+model:
+  growth:
+    error_max: 0.5
+    error_min: 0.25
+    max_rules: 23
+conditions:
+  soft: null
+  stiff: null
+  noisy: null
+  delay_50ms: null
+  nonlinear_20ms: null

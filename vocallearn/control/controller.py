@@ -1,0 +1,62 @@
+"""A speaker's controller: the muscle coupling, and the fuzzy network that inverts the plant."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from vocallearn.control.inverse import fit_coupling, required_drive
+from vocallearn.nn import FuzzyNetwork
+from vocallearn.nn.fuzzy_rules import regressors
+from vocallearn.simulators import MassSpringTract
+from vocallearn.simulators.mass_spring import CONTACT_DIRECTIONS
+
+PHASES = 5  # control steps in one of the network's 10 ms frames
+_FREE_SHARE = 0.85  # of the frames have no contact at a given place
+
+
+class Controller(nn.Module):
+    """Motion is `(batch, time, 36)`: position about `rest`, velocity and acceleration, at 500 Hz."""
+
+    rest: Tensor  # (12,) the speaker's mean posture
+    coupling: Tensor
+    offset: Tensor
+    contact_at: Tensor
+
+    def __init__(self, network: FuzzyNetwork | None = None) -> None:
+        super().__init__()
+        self.network = network or FuzzyNetwork(36, 8)
+        for name, shape in {"rest": (12,), "coupling": (12, 8), "offset": (12,), "contact_at": (4,)}.items():
+            self.register_buffer(name, torch.zeros(shape))
+
+    def fit_speaker(self, frames: Tensor, anchor: Tensor | None = None) -> None:
+        """Take the rest posture, the coupling and the places of contact from `(frames, 36)` measured motion."""
+        self.rest = frames[:, :12].mean(0)
+        frames = self.centred(frames)
+        self.coupling, self.offset = fit_coupling(required_drive(frames), anchor)
+        self.contact_at = (frames[:, :12] @ CONTACT_DIRECTIONS.to(frames)).quantile(_FREE_SHARE, 0)
+
+    def centred(self, motion: Tensor) -> Tensor:
+        return motion - nn.functional.pad(self.rest, (0, 24))
+
+    def plant(self, **settings: Any) -> MassSpringTract:
+        """This speaker's tract, with any of `MassSpringTract`'s keywords."""
+        return MassSpringTract(self.coupling, self.offset, contact_at=self.contact_at, **settings)
+
+    def forward(self, motion: Tensor) -> Tensor:
+        """u_FNN, `(batch, time, 8)`."""
+        return at_control_rate(self.network, motion)
+
+
+def at_control_rate(network: Callable[[Tensor], Tensor], motion: Tensor) -> Tensor:
+    """Run a causal 100 Hz network on 500 Hz frames, as five interleaved sequences."""
+    batch, time, _ = motion.shape
+    whole = nn.functional.pad(motion, (0, 0, 0, -time % PHASES))
+    result = network(whole.unflatten(1, (-1, PHASES)).transpose(1, 2).flatten(0, 1))
+    return result.unflatten(0, (batch, PHASES)).transpose(1, 2).flatten(1, 2)[:, :time]
+
+
+def consequent_regressors(network: FuzzyNetwork, motion: Tensor) -> Tensor:
+    """phi at the control rate: what the adaptive law changes the network's output through."""
+    return regressors(at_control_rate(network.firing, motion), network.scaled(motion))

@@ -1,0 +1,1 @@
+"""Flesh-point trajectories for the controller of Huang and Er 2013."""

@@ -1,0 +1,105 @@
+"""Recordings cut into stretches of smooth motion at the control rate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import torch
+from scipy import interpolate, signal
+from torch import Tensor
+
+from vocallearn.formats.ema import Recording
+from vocallearn.padding import frame_mask, pad
+from vocallearn.simulators.mass_spring import CONTROL_RATE
+
+LEAD_IN = 50  # frames before each stretch, in which the plant leaves its rest; they are never scored
+_CUT_OFF = 20  # Hz
+_GAP_MARGIN = 0.03  # s on each side of a dropout, which the filter smears it over
+
+PLOSIVES = ("p", "b", "t", "d", "k", "g")
+VOWELS = ("aa", "ii", "o", "uu", "e")  # the paper's, by MOCHA-TIMIT's names
+_ALIASES = {"a": "aa", "ɑ": "aa", "ɑː": "aa", "iy": "ii", "iː": "ii", "i:": "ii", "ɒ": "o", "ao": "o",
+            "uw": "uu", "uː": "uu", "u:": "uu", "eh": "e", "ɛ": "e", "ɡ": "g"}  # fmt: skip
+
+
+@dataclass
+class Stretch:
+    motion: Tensor  # (time, 36) position, velocity and acceleration, lead-in included
+    sentence: str  # stretches of one sentence stay in one fold
+    phones: tuple[str, str] | None = None  # plosive and vowel
+    vowel_start: int = 0  # frame
+
+
+@dataclass
+class Stretches:
+    """A padded batch of them."""
+
+    items: list[Stretch]
+    motion: Tensor  # (batch, time, 36)
+    lengths: Tensor
+
+    @classmethod
+    def of(cls, items: Sequence[Stretch]) -> "Stretches":
+        return cls(list(items), *pad([item.motion for item in items]))
+
+    @property
+    def scored(self) -> Tensor:
+        """`(batch, time)`, true after the lead-in and before the padding."""
+        mask = frame_mask(self.lengths, self.motion.shape[1])
+        mask[:, :LEAD_IN] = False
+        return mask
+
+
+def motion_of(recording: Recording) -> tuple[Tensor, Tensor]:
+    """`(LEAD_IN + time, 36)` mm, mm/s and mm/s^2 at 500 Hz, and which of those frames are clear of dropouts.
+
+    Gaps are bridged only so that the filter, a zero-phase Butterworth at 20 Hz, can run. The lead-in holds
+    the first posture.
+    """
+    times, present = np.arange(len(recording.positions)) / recording.rate, ~recording.dropouts
+    bridged = np.stack([np.interp(times, times[present], each[present]) for each in recording.positions.T], 1)
+    lowpass = signal.butter(4, _CUT_OFF, fs=recording.rate, output="sos")
+    smooth = signal.sosfiltfilt(lowpass, bridged, axis=0, padlen=min(len(times) - 1, round(0.1 * recording.rate)))
+    moments = np.arange(round(times[-1] * CONTROL_RATE) + 1) / CONTROL_RATE
+    position = interpolate.CubicSpline(times, smooth)(moments)
+    velocity = np.gradient(position, moments, axis=0)
+    motion = np.hstack([position, velocity, np.gradient(velocity, moments, axis=0)])
+    lead_in = np.tile(np.pad(position[0], (0, 24)), (LEAD_IN, 1))
+
+    gaps = times[~present]
+    clear = gaps.searchsorted(moments - _GAP_MARGIN) == gaps.searchsorted(moments + _GAP_MARGIN)
+    return torch.from_numpy(np.vstack([lead_in, motion])).float(), torch.from_numpy(np.pad(clear, (LEAD_IN, 0), "edge"))
+
+
+def cut_syllables(recording: Recording, problems: list[str]) -> list[Stretch]:
+    """Each plosive with the vowel after it. Those that cannot be used are described in `problems`."""
+    motion, clear = motion_of(recording)
+    stretches = []
+    for plosive, vowel in pairwise(recording.phones):
+        labels = [phone.label.lower().rstrip("012") for phone in (plosive, vowel)]
+        first, second = (_ALIASES.get(label, label) for label in labels)
+        if first not in PLOSIVES or second not in VOWELS or vowel.start - plosive.end > 0.02:
+            continue
+        start, middle, stop = (round((t - recording.start) * CONTROL_RATE) for t in (plosive.start, *vowel[:2]))
+        span = slice(start, stop + LEAD_IN)
+        if start < 0 or stop <= start or span.stop > len(motion) or not clear[span].all():
+            problems.append(f"{recording.name}: left out /{first} {second}/ at {plosive.start:.2f} s: the EMA has a gap there")
+        else:
+            stretches.append(Stretch(motion[span], recording.name, (first, second), LEAD_IN + middle - start))
+    return stretches
+
+
+def cut_evenly(recording: Recording, problems: list[str], seconds: float = 0.2) -> list[Stretch]:
+    """The whole recording in stretches of about `seconds`, each a sentence of its own."""
+    motion, clear = motion_of(recording)
+    frames = len(motion) - LEAD_IN
+    edges = np.linspace(0, frames, max(1, round(frames / CONTROL_RATE / seconds)) + 1).astype(int)
+    spans = [slice(start, stop + LEAD_IN) for start, stop in pairwise(edges)]
+    usable = [span for span in spans if clear[span].all()]
+    if len(usable) < len(spans):
+        problems.append(
+            f"{recording.name}: {recording.dropouts.sum()} frames are dropouts; left out {len(spans) - len(usable)} "
+            f"of {len(spans)} stretches"
+        )
+    return [Stretch(motion[span], f"{recording.name} from {span.start / CONTROL_RATE:.2f} s") for span in usable]

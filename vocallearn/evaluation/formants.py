@@ -1,0 +1,37 @@
+"""The two lowest resonances of a vowel."""
+
+import numpy as np
+import torch
+from scipy import linalg, signal
+from torch import Tensor
+
+from vocallearn.features.mel import ANALYSIS_RATE, PRE_EMPHASIS
+
+_LOWEST, _HIGHEST = 180, 4500  # Hz
+_POLES = 12  # for the band up to _HIGHEST
+
+
+def peak_formants(frequencies: Tensor, magnitude: Tensor) -> Tensor:
+    """`(vowels, 2)` Hz: the first two peaks of `(vowels, frequencies)` transfer functions."""
+    above = frequencies > _LOWEST
+    peaks = [signal.find_peaks(each[above].log().numpy(), prominence=0.05)[0][:2] for each in magnitude.detach()]
+    return frequencies[above][np.stack(peaks)]
+
+
+def spoken_formants(spectrum: Tensor) -> Tensor:
+    """`(vowels, 2)` Hz, by linear prediction from `(vowels, bins)` mean power spectra from 0 to 8 kHz."""
+    bins = np.linspace(0, ANALYSIS_RATE / 2, spectrum.shape[1])
+    emphasis = np.abs(1 - PRE_EMPHASIS * np.exp(2j * np.pi * bins / ANALYSIS_RATE)) ** 2
+    band = bins <= _HIGHEST
+    formants = []
+    for correlation in np.fft.irfft((spectrum.detach().double().numpy() * emphasis)[:, band]):
+        roots = np.roots([1, *-linalg.solve_toeplitz(correlation[:_POLES], correlation[1 : _POLES + 1])])
+        frequency, width = (bins[band][-1] / np.pi * each for each in (np.angle(roots), -2 * np.log(np.abs(roots))))
+        formants.append(np.sort(frequency[(frequency > _LOWEST) & (width < 700)])[:2])
+    return torch.from_numpy(np.stack(formants)).float()
+
+
+def mean_spectrum(audio: Tensor, sample_rate: int) -> Tensor:
+    """`(batch, samples)` to `(batch, 257)` power from 0 to 8 kHz, in 25 ms windows."""
+    resampled = signal.resample_poly(audio.detach().numpy(), ANALYSIS_RATE, sample_rate, axis=-1)
+    return torch.from_numpy(signal.welch(resampled, nperseg=400, nfft=512, detrend=False)[1])

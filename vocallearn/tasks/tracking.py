@@ -1,0 +1,184 @@
+"""Off-line learning and on-line tracking, one fold an epoch (Huang and Er 2013, section 5)."""
+
+import copy
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from vocallearn.control.controller import PHASES, Controller, at_control_rate, consequent_regressors
+from vocallearn.control.inverse import exact_inverse
+from vocallearn.control.loop import Adaptation, AdaptiveLaw, Tracked, track
+from vocallearn.control.pid import NO_FEEDBACK, Gains, check_stable, loop_radius
+from vocallearn.control.reference import reference_activation
+from vocallearn.data.ema.folds import Fold
+from vocallearn.data.ema.stretches import Stretches
+from vocallearn.errors import InputError
+from vocallearn.nn import EchoStateNetwork, FuzzyNetwork
+from vocallearn.seeding import generator_for
+from vocallearn.simulators import MassSpringTract
+from vocallearn.tasks.checkpoint import read_checkpoint, state_under
+from vocallearn.tasks.closed_form import ClosedFormTask
+
+CONTROLLER = "network + PID + adaptation"
+_LANES = 4  # runs of syllables that adapt side by side
+
+
+@dataclass
+class Condition:
+    """A plant, by `MassSpringTract`'s keywords, with the controller's gains and the best gains for PID alone."""
+
+    plant: dict[str, float] = field(default_factory=dict)
+    gains: Gains = Gains()
+    retuned: Gains = Gains(50, 20_000, 0.1)
+
+    def __post_init__(self) -> None:
+        self.gains, self.retuned = Gains(*self.gains), Gains(*self.retuned)
+        for gains in (self.gains, self.retuned):
+            check_stable(gains, MassSpringTract(**self.plant))  # type: ignore[arg-type]
+
+    @property
+    def learnt(self) -> tuple[float, float]:
+        """The non-linearities, which the network trains on. It never knows of mismatch, noise or delay."""
+        return self.plant.get("stiffening", 0), self.plant.get("contact_stiffness", 0)
+
+
+class Tracking(ClosedFormTask):
+    """Fits a controller to each fold's training syllables, then tracks its test syllables in each condition.
+
+    Args:
+        conditions: by name. The first is the one that is summed up and kept in the checkpoint.
+        targets: what the network learns: the plant's exact "inverse", or the paper's "table".
+        baselines: also score simpler controllers.
+    """
+
+    def __init__(
+        self,
+        network: FuzzyNetwork,
+        conditions: Mapping[str, Condition],
+        law: AdaptiveLaw,
+        targets: str = "inverse",
+        baselines: bool = True,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        if targets not in ("inverse", "table"):
+            raise InputError(f"targets must be 'inverse' or 'table', got '{targets}'")
+        self.controller = Controller(network)
+        self.conditions, self.law, self.targets = dict(conditions), law, targets
+        self.baselines, self.seed = baselines, seed
+        self.history: list[dict[str, Any]] = []  # by fold
+        self.shown: tuple[Stretches, Tracked] | None = None  # the last fold in the first condition
+
+    @torch.no_grad()
+    def training_step(self, fold: Fold) -> None:
+        self.history.append(self.run_fold(fold))
+
+    def run_fold(self, fold: Fold) -> dict[str, Any]:
+        """Squared errors, summed by channel, as `[condition][method]`; and the rules that grew."""
+        self.fit_speaker(fold.train)
+        motion = self.controller.centred(fold.test.motion)
+        networks: dict[tuple[float, float], dict[str, Any]] = {}
+        errors, rules = {}, {}
+        for name, condition in self.conditions.items():
+            plant = self.controller.plant(**condition.plant)
+            if condition.learnt not in networks:
+                networks[condition.learnt] = self.fit_networks(plant, fold.train)
+            own = networks[condition.learnt]
+            tracked = {CONTROLLER: self.track_adaptively(own["network"], plant, condition.gains, motion, fold.test)}
+            if self.baselines:
+                tracked |= self._track_baselines(own, plant, condition, motion)
+            if not errors:
+                self.controller.network, self.shown = own["network"], (fold.test, tracked[CONTROLLER])
+            errors[name] = {method: _squared_errors(each, motion, fold.test) for method, each in tracked.items()}
+            rules[name] = own["network"].rules
+        growth = self.controller.network.history
+        return {"frames": int(fold.test.scored.sum()), "errors": errors, "rules": rules, "growth": growth}
+
+    def fit_speaker(self, train: Stretches) -> None:
+        chosen = train.scored[:, ::PHASES]
+        anchor = _table_targets(train)[:, ::PHASES][chosen] if self.targets == "table" else None
+        self.controller.fit_speaker(train.motion[:, ::PHASES][chosen], anchor)
+
+    def fit_networks(self, plant: MassSpringTract, train: Stretches) -> dict[str, Any]:
+        """The fuzzy network and, for the baselines, the models that take its place; all learn at 100 Hz."""
+        x, weights = self.controller.centred(train.motion[:, ::PHASES]), train.scored[:, ::PHASES].float()
+        y = _table_targets(train)[:, ::PHASES] if self.targets == "table" else exact_inverse(plant, x)
+        network = copy.deepcopy(self.controller.network)
+        network.fit(x, y, weights=weights, generator=generator_for(self.seed, "growth"))
+        if not self.baselines:
+            return {"network": network}
+        memoryless, single = copy.deepcopy(network), copy.deepcopy(network)
+        memoryless.recurrent, single.growth = False, dataclasses.replace(network.growth, samples=2, max_rules=1)
+        reservoir = EchoStateNetwork(
+            36, 8, spectral_radius=0.5, input_scale=0.1, bias_scale=0.3, generator=generator_for(self.seed, "esn")
+        )
+        reservoir.to(x.device).fit(network.scaled(x), y, weights=weights)
+        return {
+            "network": network,
+            "one rule": single.fit(x, y, weights=weights, generator=generator_for(self.seed, "growth")),
+            "no recurrence": memoryless.fit_consequents(x, y, weights=weights),
+            "ESN": lambda motion: reservoir(network.scaled(motion)),
+        }
+
+    def track_adaptively(
+        self, network: FuzzyNetwork, plant: MassSpringTract, gains: Gains, motion: Tensor, test: Stretches
+    ) -> Tracked:
+        """Syllable after syllable in a few lanes, each of which carries what it has adapted to the next."""
+        weights = motion.new_zeros(_LANES, network.readout.in_features, 8)
+        noise, parts = generator_for(self.seed, "sensor"), []
+        for lanes, scored, lengths in zip(*(x.split(_LANES) for x in (motion, test.scored, test.lengths)), strict=True):
+            lanes = lanes[:, : lengths.max()]
+            adaptation = Adaptation(self.law, consequent_regressors(network, lanes), scored, weights[: len(lanes)])
+            tracked = track(plant, lanes[..., :12], at_control_rate(network, lanes), gains, adaptation, noise)
+            parts.append([torch.nn.functional.pad(x, (0, 0, 0, motion.shape[1] - x.shape[1])) for x in tracked])
+        return Tracked(*map(torch.cat, zip(*parts, strict=True)))
+
+    def _track_baselines(
+        self, networks: Mapping[str, Any], plant: MassSpringTract, condition: Condition, motion: Tensor
+    ) -> dict[str, Tracked]:
+        plans = {name: at_control_rate(network, motion) for name, network in networks.items()}
+        at_rest = exact_inverse(plant, torch.zeros_like(motion[:1, :1])).expand_as(plans["network"])
+        groups = [
+            (condition.gains, {f"{name} + PID": plan for name, plan in plans.items()}),
+            (NO_FEEDBACK, {"network alone": plans["network"], "exact inverse": exact_inverse(plant, motion)}),
+            (condition.retuned, {"PID alone, retuned": at_rest}),
+        ]
+        if loop_radius(Gains(), plant) < 1:
+            groups.append((Gains(), {"PID alone, default gains": at_rest}))
+        tracked = {}
+        for gains, group in groups:
+            noise = generator_for(self.seed, "sensor")
+            together = track(plant, motion[..., :12], torch.stack(list(group.values())), gains, generator=noise)
+            tracked |= {name: Tracked(*each) for name, *each in zip(group, *together, strict=True)}
+        return tracked | {"the mean": Tracked(*map(torch.zeros_like, tracked["network alone"]))}
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint.update(controller={"recurrent": self.controller.network.recurrent}, history=self.history)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.history = checkpoint["history"]
+
+
+def load_controller(path: str | Path) -> Controller:
+    """The controller of a tracking run's last fold, from its directory or checkpoint."""
+    checkpoint = read_checkpoint(path, "controller")
+    controller = Controller(FuzzyNetwork(36, 8, **checkpoint["controller"]))
+    controller.load_state_dict(state_under("controller", checkpoint))
+    return controller
+
+
+def _table_targets(stretches: Stretches) -> Tensor:
+    frames = stretches.motion.shape[1]
+    steps = [reference_activation(item.phones, item.vowel_start, frames) for item in stretches.items if item.phones]
+    return torch.stack(steps).to(stretches.motion)
+
+
+def _squared_errors(tracked: Tracked, motion: Tensor, test: Stretches) -> Tensor:
+    """`(2, 12)`: of position and of velocity."""
+    difference = torch.cat([tracked.position, tracked.velocity], -1) - motion[..., :24]
+    return difference[test.scored].double().square().sum(0).view(2, 12).cpu()
