@@ -6,6 +6,7 @@ defaults:
   - practice: null
   - trainer: default
   - experiment: refine
+  - cluster: null
   - override hydra/job_logging: disabled
   - override hydra/hydra_logging: disabled
 

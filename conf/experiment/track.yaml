@@ -21,18 +21,18 @@ conditions:
     retuned: [50, 20000, 0.1]
   soft:
     plant: {mismatch: 0.7}
-    gains: [35, 14000, 0.07]
-    retuned: [35, 14000, 0.07]
+    gains: [25, 20000, 0.1]
+    retuned: [25, 20000, 0.1]
   stiff:
     plant: {mismatch: 1.3}
-    gains: [50, 20000, 0.1]
+    gains: [25, 20000, 0.1]
   noisy:
     plant: {sensor_noise: 0.3}
   delay_50ms:
     plant: {delay: 0.05}
-    gains: [5, 30, 0.03]
-    retuned: [10, 100, 0.06]
+    gains: [6, 30, 0.02]
+    retuned: [10, 300, 0.1]
   nonlinear_20ms:
     plant: {stiffening: 0.6, contact_stiffness: 3.0, delay: 0.02}
-    gains: [5, 300, 0.03]
-    retuned: [10, 600, 0.06]
+    gains: [6, 30, 0.02]
+    retuned: [10, 600, 0.1]

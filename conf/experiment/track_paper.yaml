@@ -9,8 +9,6 @@ law:
   normalised: false
 model:
   growth:
-    error_max: 0.5
-    error_min: 0.25
     max_rules: 23
 conditions:
   soft: null

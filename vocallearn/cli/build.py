@@ -9,7 +9,6 @@ import hydra
 import lightning
 import torch
 from hydra.errors import InstantiationException
-from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.plugins.environments import SLURMEnvironment, TorchElasticEnvironment
 from omegaconf import DictConfig, OmegaConf
@@ -20,8 +19,9 @@ from vocallearn.evaluation.scorer import Scorer
 from vocallearn.features import MFCC
 from vocallearn.nn import EchoStateNetwork, ensemble
 from vocallearn.seeding import generator_for
+from vocallearn.simulators import VocalTractLab
 from vocallearn.simulators.base import PARAMETERS
-from vocallearn.tasks.checkpoint import CHECKPOINT, CheckpointFiles
+from vocallearn.tasks.checkpoint import CHECKPOINT, CheckpointFiles, SaveEachEpoch
 from vocallearn.tasks.closed_form import ClosedFormDDP
 from vocallearn.tasks.learner import Learner
 
@@ -67,13 +67,14 @@ def learner(settings: Sequence[Mapping[str, Any]]) -> Learner:
     return Learner(*(ensemble([network(side, member) for member in settings]) for side in _SIZES))
 
 
-def scorer(corpus: Corpus, listener: DictConfig) -> Scorer:
+def scorer(corpus: Corpus, listener: DictConfig, voice: VocalTractLab) -> Scorer:
     """Trained on variants from a stream of their own, which no learner draws from."""
     if listener.variants < 1 or listener.held_out < 1:
         raise InputError("listener.variants and listener.held_out must be 1 or more")
     separate, variants = corpus.with_seed("listener"), listener.variants + listener.held_out
     audio = separate.load(separate.takes(range(variants))).audio.unflatten(0, (variants, -1))
-    return Scorer(audio, corpus.labels, corpus.tutor.sample_rate, listener.held_out, listener.steps)
+    warp = corpus.tutor.tract_length() / voice.tract_length()
+    return Scorer(audio, corpus.labels, voice.sample_rate, listener.held_out, listener.steps, round(warp, 2))
 
 
 def loggers(folder: Path, names: Sequence[str] = ("",)) -> list[TensorBoardLogger]:
@@ -93,15 +94,12 @@ def fit(
 ) -> None:
     """Run a closed-form task with a checkpoint after each epoch, from the last one if there is one."""
     checkpoint = folder / CHECKPOINT
-    saver = ModelCheckpoint(
-        checkpoint.parent, checkpoint.stem, enable_version_counter=False, save_on_train_epoch_end=True
-    )
     trainer = instantiate(
         config.trainer,
         strategy=_strategy(config.trainer),
         plugins=[CheckpointFiles()],
         logger=loggers(folder, names),
-        callbacks=[*callbacks, saver],
+        callbacks=[*callbacks, SaveEachEpoch(checkpoint)],
         max_epochs=epochs,
         reload_dataloaders_every_n_epochs=1,
         use_distributed_sampler=False,

@@ -7,13 +7,15 @@ import torch
 from torch import Tensor, nn
 
 from vocallearn.control.inverse import fit_coupling, required_drive
+from vocallearn.control.loop import LEAD_IN, Tracked, track
+from vocallearn.control.pid import Gains
 from vocallearn.nn import FuzzyNetwork
 from vocallearn.nn.fuzzy_rules import regressors
 from vocallearn.simulators import MassSpringTract
 from vocallearn.simulators.mass_spring import CONTACT_DIRECTIONS
 
 PHASES = 5  # control steps in one of the network's 10 ms frames
-_FREE_SHARE = 0.85  # of the frames have no contact at a given place
+_FREE_SHARE = 0.95  # of the frames have no contact at a given place
 
 
 class Controller(nn.Module):
@@ -41,12 +43,22 @@ class Controller(nn.Module):
         return motion - nn.functional.pad(self.rest, (0, 24))
 
     def plant(self, **settings: Any) -> MassSpringTract:
-        """This speaker's tract, with any of `MassSpringTract`'s keywords."""
-        return MassSpringTract(self.coupling, self.offset, contact_at=self.contact_at, **settings)
+        """This speaker's tract, with any of `MassSpringTract`'s keywords.
 
-    def forward(self, motion: Tensor) -> Tensor:
-        """u_FNN, `(batch, time, 8)`."""
-        return at_control_rate(self.network, motion)
+        Muscles that stiffen are that much stronger, so that they still reach as far.
+        """
+        extra = settings.get("stiffening", 0) * self.coupling
+        return MassSpringTract(self.coupling + extra, self.offset - extra.sum(1) / 2, contact_at=self.contact_at, **settings)
+
+    def follow(self, motion: Tensor) -> Tracked:
+        """Track one recording's `(LEAD_IN + time, 36)` measured motion with the network and the default PID.
+
+        The result is on the CPU, without the lead-in, and its positions are in the recording's axes.
+        """
+        motion = self.centred(motion.to(self.rest))[None]
+        tracked = track(self.plant(), motion[..., :12], at_control_rate(self.network, motion), Gains())
+        tracked = tracked._replace(position=tracked.position + self.rest)
+        return Tracked(*(each[0, LEAD_IN:].cpu() for each in tracked))
 
 
 def at_control_rate(network: Callable[[Tensor], Tensor], motion: Tensor) -> Tensor:

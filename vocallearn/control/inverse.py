@@ -5,9 +5,7 @@ from torch import Tensor
 
 from vocallearn.nn import RidgeReadout
 from vocallearn.simulators import MassSpringTract
-from vocallearn.simulators.mass_spring import ANATOMY, CONTROL_RATE, DAMPING, MASS, STIFFNESS
-
-EFFORT = 0.1  # mm^2: the price of an activation's distance from 1/2
+from vocallearn.simulators.mass_spring import ANATOMY, CONTROL_RATE, DAMPING, EFFORT, MASS, STIFFNESS
 
 
 def required_drive(motion: Tensor) -> Tensor:
@@ -22,7 +20,7 @@ def exact_inverse(plant: MassSpringTract, motion: Tensor) -> Tensor:
     frames = motion.flatten(0, -2)
     position = frames[:, :12] + frames[:, 12:24] * (0.5 / CONTROL_RATE)
     drive = required_drive(frames) - plant.passive_drive(position)
-    coupling = plant.coupling_at(position) if plant.stiffening else plant.coupling
+    coupling = plant.coupling * plant.strength(position)[:, None] if plant.stiffening else plant.coupling
     return nearest_activation(coupling, drive, EFFORT, 0.5).unflatten(0, motion.shape[:-1])
 
 

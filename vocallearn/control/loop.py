@@ -6,9 +6,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from vocallearn.control.inverse import EFFORT
 from vocallearn.control.pid import Gains, check_stable, pid
 from vocallearn.simulators import MassSpringTract
+
+LEAD_IN = 50  # frames before each stretch, in which the plant leaves its rest; they are never scored
 
 
 @dataclass(frozen=True)
@@ -51,15 +52,14 @@ def track(
     further, that muscle's integrator and adaptation rest. `generator` draws the sensor noise.
     """
     check_stable(gains, plant)
-    step, delay, coupling = 1 / plant.frame_rate, plant.delay_steps, plant.coupling
-    to_muscles = torch.linalg.solve(coupling.T @ coupling + EFFORT * torch.eye(8).to(coupling), coupling.T).T
+    step, delay = 1 / plant.frame_rate, plant.delay_steps
     if plant.sensor_noise:
         desired = desired + plant.sensor_noise * torch.randn(desired.shape, generator=generator).to(desired)
     state = plant.rest(*feedforward.shape[:-2])
     integral = previous = torch.zeros_like(feedforward[..., 0, :])
     errors, frames = [previous] * delay, []
     for k, (goal, planned) in enumerate(zip(desired.unbind(-2), feedforward.unbind(-2), strict=True)):
-        errors.append((goal - state.position) @ to_muscles)
+        errors.append((goal - state.position) @ plant.to_muscles)
         error = errors[k]
         feedback = pid(gains, error, integral + step * error, previous, step)
         command = planned + feedback

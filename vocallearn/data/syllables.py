@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from vocallearn.data.corpus import Corpus, Take
+from vocallearn.data.phones import NO_CONSONANT
 from vocallearn.distributed import own_share, wait_for_all
 from vocallearn.errors import InputError
 from vocallearn.seeding import generator_for
@@ -24,6 +25,13 @@ class Goals(NamedTuple):
     audio: Tensor  # (batch, samples)
     syllable: Tensor  # (batch,)
     trained: Tensor  # (batch,) whether the learner had examples of this syllable
+
+
+class WholeCorpus(NamedTuple):
+    articulation: Tensor  # (batch, time, 30), variant by variant
+    features: Tensor  # (batch, time, 39)
+    syllable: Tensor  # (batch,)
+    calibration: Examples  # for the scalers: each phone, in a syllable that is not in the corpus
 
 
 def one_batch(batch: Any) -> DataLoader[Any]:
@@ -95,6 +103,21 @@ class TutorSyllables(Syllables):
 
     def train_dataloader(self) -> DataLoader[Any]:
         return one_batch(self.goals(self.trainer.current_epoch if self.trainer else 0))
+
+
+class AllSyllables(Syllables):
+    """For cross-validation: every variant of every syllable, in the seed's order."""
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        corpus = self.corpus
+        if len(corpus.names) < 2 or "@" in corpus.vowels or NO_CONSONANT in corpus.consonants:
+            raise InputError(f"cross-validation needs 2 syllables or more, and keeps '@' and '{NO_CONSONANT}' for its scalers")
+        takes = [Take(index, order[turn]) for turn in range(self.variants) for index, order in enumerate(self._order)]
+        phones = (corpus.consonants, ["@"]), ([NO_CONSONANT], corpus.vowels)
+        others = (Corpus(*each, corpus.seed, corpus.form, corpus.tutor) for each in phones)
+        calibration = Examples(*map(torch.cat, zip(*(each.pairs(each.takes(range(3))) for each in others), strict=True)))
+        syllable = torch.tensor([take.syllable for take in takes])
+        return one_batch(WholeCorpus(*corpus.pairs(self._prepared(takes)), syllable, calibration))
 
 
 def _diagonal(consonants: int, vowels: int) -> Tensor:

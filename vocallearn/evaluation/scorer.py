@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from vocallearn.evaluation.listener import Listener
-from vocallearn.features import MFCC, RangeScaler
+from vocallearn.features import MFCC, MelPower, RangeScaler
 from vocallearn.seeding import generator_for
 from vocallearn.storage import Cache, fingerprint
 
@@ -39,19 +39,19 @@ class Scorer(nn.Module):
     Args:
         audio: `(variants, syllables, samples)`. The last `held_out` variants only test the listener.
         labels: `(syllables, 2)` consonant and vowel indices.
+        warp: the tutor's tract length over the learner's. Errors are measured at the learner's scale.
     """
 
     labels: Tensor
 
-    def __init__(self, audio: Tensor, labels: Tensor, sample_rate: int, held_out: int, steps: int = 600) -> None:
+    def __init__(self, audio: Tensor, labels: Tensor, sample_rate: int, held_out: int, steps: int = 600, warp: float = 1) -> None:
         super().__init__()
         self.register_buffer("labels", labels)
-        self.mfcc = MFCC(sample_rate)
-        power = torch.stack([self.mfcc.mel(variant) for variant in audio])
-        features = torch.stack([self.mfcc.from_mel(variant) for variant in power])
+        self.warp, self.mel = warp, MelPower(sample_rate, warp)
+        power, features = (torch.stack([*map(each, audio)]) for each in (MelPower(sample_rate), MFCC(sample_rate, 1 / warp)))
         self.scaler = RangeScaler(MFCC.out_features).fit(features)
         self.listener = _trained_listener(power[:-held_out], labels, steps)
-        tested = self.listen(audio[-held_out:].flatten(0, 1), torch.arange(len(labels)).repeat(held_out))
+        tested = self._verdict(power[-held_out:].flatten(0, 1), torch.arange(len(labels)).repeat(held_out))
         self.listener_accuracy = {name: right.mean().item() for name, right in tested.correct().items()}
         self.baselines = self._baselines(features)
 
@@ -59,11 +59,13 @@ class Scorer(nn.Module):
         """Eq. 2 for each utterance: the mean squared difference of `(..., time, 39)` features in [-1, 1]."""
         return (self.scaler(features) - self.scaler(target)).square().mean((-2, -1))
 
-    @torch.no_grad()
     def listen(self, audio: Tensor, syllable: Tensor) -> Verdict:
-        """The verdict on `(batch, samples)` sounds that were meant as these syllables."""
-        truth = self.labels[syllable]
-        opinions = self.listener(self.mfcc.mel(audio))
+        """The verdict on a learner's `(batch, samples)` sounds that were meant as these syllables."""
+        return self._verdict(self.mel(audio), syllable)
+
+    @torch.no_grad()
+    def _verdict(self, power: Tensor, syllable: Tensor) -> Verdict:
+        truth, opinions = self.labels[syllable], self.listener(power)
         right = [log_p.gather(1, index[:, None]) for log_p, index in zip(opinions, truth.T, strict=True)]
         heard = torch.stack([log_p.argmax(-1) for log_p in opinions], -1)
         return Verdict(truth.cpu(), heard.cpu(), torch.cat(right, 1).sum(1).exp().cpu())

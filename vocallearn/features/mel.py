@@ -16,24 +16,25 @@ FLOOR_DB = 60.0  # below the loudest band of the utterance
 class MelPower(nn.Module):
     """Power in 40 mel bands up to 8 kHz, after pre-emphasis, in 25 ms Hann windows.
 
-    Frame k is centred on k / 100 s, so the sound of n articulation frames has n spectra.
+    Frame k is centred on k / 100 s, so the sound of n articulation frames has n spectra. With
+    `warp`, all frequencies are divided by it: a voice sounds as if its tract were that many times as long.
     """
 
-    def __init__(self, sample_rate: int = 44_100) -> None:
+    def __init__(self, sample_rate: int = 44_100, warp: float = 1.0) -> None:
         super().__init__()
-        self.sample_rate = sample_rate
-        self.resample = torchaudio.transforms.Resample(sample_rate, ANALYSIS_RATE, lowpass_filter_width=16)
+        self.sample_rate, self.hop = sample_rate, round(warp * ANALYSIS_RATE / FRAME_RATE)
+        self.resample = torchaudio.transforms.Resample(sample_rate, self.hop * FRAME_RATE, lowpass_filter_width=16)
         self.spectrogram = torchaudio.transforms.MelSpectrogram(
             ANALYSIS_RATE,
             n_fft=512,
             win_length=400,
-            hop_length=ANALYSIS_RATE // FRAME_RATE,
+            hop_length=self.hop,
             n_mels=BANDS,
             pad_mode="constant",
         )
 
     def frame_lengths(self, samples: Tensor) -> Tensor:
-        return self._resampled_lengths(samples) // (ANALYSIS_RATE // FRAME_RATE) + 1
+        return self._resampled_lengths(samples) // self.hop + 1
 
     def forward(self, audio: Tensor, lengths: Tensor | None = None) -> Tensor:
         """`(batch, samples)`, with `lengths` in samples, to `(batch, time, 40)`, zero on padding."""
@@ -46,7 +47,7 @@ class MelPower(nn.Module):
         return zero_padding(self.spectrogram(audio).mT, self.frame_lengths(lengths))
 
     def _resampled_lengths(self, samples: Tensor) -> Tensor:
-        return -(-samples * ANALYSIS_RATE // self.sample_rate)
+        return -(-samples * self.hop * FRAME_RATE // self.sample_rate)
 
 
 def relative_power(power: Tensor) -> Tensor:

@@ -17,9 +17,9 @@ class MFCC(nn.Module):
     out_features = 39
     cosines: Tensor
 
-    def __init__(self, sample_rate: int = 44_100) -> None:
+    def __init__(self, sample_rate: int = 44_100, warp: float = 1.0) -> None:
         super().__init__()
-        self.mel = MelPower(sample_rate)
+        self.mel = MelPower(sample_rate, warp)
         self.register_buffer("cosines", torchaudio.functional.create_dct(13, BANDS, "ortho")[:, 1:], False)
 
     def forward(self, audio: Tensor, lengths: Tensor | None = None) -> Tensor:

@@ -1,6 +1,7 @@
 """Opening and parsing a user's file, with errors that name it."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 from vocallearn.errors import InputError
@@ -46,3 +47,8 @@ def numbered_lines(text: str, strip: bool = True) -> list[tuple[int, str]]:
     """The lines that hold more than separators and are not `#` comments, with their numbers."""
     lines = ((number, line.strip() if strip else line) for number, line in enumerate(text.split("\n"), 1))
     return [(number, line) for number, line in lines if line.strip(',;" \t') and not line.startswith("#")]
+
+
+def files_under(folder: Path, suffixes: Sequence[str]) -> list[Path]:
+    """The files with these suffixes, in any letter case and at any depth, without hidden ones."""
+    return sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in suffixes and path.is_file())

@@ -42,7 +42,7 @@ class FuzzyNetwork(nn.Module):
         out_features: int,
         *,
         recurrent: bool = True,
-        ridge: float = 1e-3,
+        ridge: float = 2e-4,
         growth: Growth | None = None,
     ) -> None:
         super().__init__()
@@ -102,7 +102,8 @@ class FuzzyNetwork(nn.Module):
             raise InputError("a fuzzy network needs two frames or more, without NaN or infinite values")
         self.mean, self.deviation = frames.mean(0), frames.std(0).clamp_min(1e-6)
         order = torch.randperm(len(frames), generator=generator)[: self.growth.samples]
-        sample = (each[weights > 0][order].cpu() for each in (self.scaled(x), y))
+        residual = y - self._fit_linear(x, y, weights)(self.scaled(x))
+        sample = (each[weights > 0][order].cpu() for each in (self.scaled(x), residual))
         centres, widths, self.history = grow_rules(*sample, self.growth, self.ridge)
         self._set_rules(centres.to(self.mean), widths.to(self.mean))
         return self.fit_consequents(x, y, lengths, weights)
@@ -114,8 +115,7 @@ class FuzzyNetwork(nn.Module):
         """Keep the rules, and learn their consequents from these frames alone."""
         weights = self._weights(x, y, lengths, weights)
         self.readout.ridge.fill_(self.ridge * weights.sum())
-        self.linear.ridge.fill_(1e-3 * self.ridge * weights.sum())
-        self.linear.fit(self.scaled(x), y, weights=weights)
+        self._fit_linear(x, y, weights)
         self.readout.fit_moments(self._moments(x, y, weights))
         return self
 
@@ -149,6 +149,10 @@ class FuzzyNetwork(nn.Module):
         weights = x.new_ones(x.shape[:2]) if weights is None else weights.to(x).expand(x.shape[:2])
         lengths = check_lengths(x, lengths)
         return weights if lengths is None else weights.where(frame_mask(lengths, x.shape[1]), 0)
+
+    def _fit_linear(self, x: Tensor, y: Tensor, weights: Tensor) -> RidgeReadout:
+        self.linear.ridge.fill_(self.ridge * weights.sum())
+        return self.linear.fit(self.scaled(x), y, weights=weights)
 
     def _moments(self, x: Tensor, y: Tensor, weights: Tensor) -> Tensor:
         total = torch.zeros_like(self.readout.moments)

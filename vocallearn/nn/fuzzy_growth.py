@@ -18,8 +18,8 @@ class Growth:
     """Thresholds on z-scored inputs. Those on error and distance tighten over the middle third of the samples."""
 
     samples: int = 2000  # frames presented
-    error_max: float = 0.1  # RMS output error above which a frame changes the rules, at first
-    error_min: float = 0.02  # and at last
+    error_max: float = 2.0  # a frame with more error changes the rules; in units of the linear fit's RMS error
+    error_min: float = 1.0
     overlap: float = 4.0  # a new set's width, in distances to its nearest neighbour
     merge: float = 0.5  # an existing set this near is used instead of a new one
     significance: float = 0.002  # a rule with a smaller error reduction ratio is pruned
@@ -30,25 +30,30 @@ class Growth:
 def grow_rules(x: Tensor, y: Tensor, growth: Growth, ridge: float) -> tuple[Tensor, Tensor, list[tuple[int, int, float]]]:
     """Centres and widths from `(frames, inputs)` and `(frames, outputs)`, presented one at a time.
 
+    `y` is what a global linear fit leaves over, so a rule is judged by what it adds to that fit.
     A frame with a large error founds a rule if it is far from all rules, and narrows the nearest one if not.
-    Also returns the history: at each refit, the frames seen, the rules, and the RMSE on all frames.
+    Also returns the history: at intervals, the frames seen, the rules, and the RMSE on all frames.
     """
     base = _RuleBase(x.double(), y.double(), growth, ridge)
     base.refit(1)
+    history, unit = [], y.square().mean().sqrt().clamp_min(1e-6).item()
     for seen in range(2, len(x) + 1):
         progress = min(max(3 * seen / len(x) - 1, 0), 1)
         error, distance, nearest = base.judge(seen - 1)
         changed = False
-        if error > growth.error_max * (growth.error_min / growth.error_max) ** progress:
+        if error / unit > growth.error_max * (growth.error_min / growth.error_max) ** progress:
             if distance <= _FAR * (_NEAR / _FAR) ** progress:
                 base.narrow(nearest, (0.8, 0.9, 0.95)[min(2, 3 * seen // len(x))], seen)
             elif growth.max_rules is None or len(base.centres) < growth.max_rules:
                 changed = base.add(base.x[seen - 1])
-        if changed or seen % (10 if seen < 100 else 100) == 0:
+        due = seen % (10 if seen < 100 else 100) == 0 or seen == len(x)
+        if changed or due:
             base.refit(seen)
         if changed and base.prune(seen):
             base.refit(seen)
-    return base.centres, base.widths, base.history
+        if due:
+            history.append((seen, len(base.centres), base.overall_error()))
+    return base.centres, base.widths, history
 
 
 class _RuleBase:
@@ -57,7 +62,6 @@ class _RuleBase:
         self.ends = torch.stack(x.aminmax(dim=0))
         self.centres = x[:1].clone()
         self.widths = ((self.ends - x[0]).abs().amax(0, keepdim=True) / 0.8).clamp_min(growth.least_width)
-        self.history: list[tuple[int, int, float]] = []
 
     def regressors(self, x: Tensor) -> Tensor:
         return regressors((-SHARPNESS * distances(x, self.centres, self.widths)).softmax(-1), x)
@@ -75,20 +79,18 @@ class _RuleBase:
         Orthogonalising the regressors is the Cholesky factorisation L L^T of their Gram matrix, and the share
         of a target t that column i explains is then (L^-1 Phi^T t)_i^2 / t^T t. Constants come first.
         """
-        x, y, ridge = self.x[:seen], self.y[:seen], self.ridge * seen
-        rules, size = len(self.centres), len(self.centres) * (1 + x.shape[1])
-        linear = least_squares.solve(least_squares.moments(x, y), x.shape[1], torch.tensor(ridge), True)
-        prior = linear.roll(1, 0).repeat(rules, 1)
-        moments = least_squares.moments(self.regressors(x), y)
-        order = torch.arange(size).view(rules, -1).T.flatten()
-        gram, cross = moments[order][:, order], moments[order, size + 1 :]
-        gram.diagonal().add_(ridge)
+        x, y, rules = self.x[:seen], self.y[:seen], len(self.centres)
+        phi = self.regressors(x).unflatten(1, (rules, -1)).mT.flatten(1)
+        moments, size = least_squares.moments(phi, y), phi.shape[1]
+        gram, cross = moments[:size, :size], moments[:size, size + 1 :]
+        gram.diagonal().add_(self.ridge * seen)
         factor = torch.linalg.cholesky(gram)
-        self.consequents = torch.cholesky_solve(cross + ridge * prior[order], factor)[order.argsort()]
+        self.consequents = torch.cholesky_solve(cross, factor).unflatten(0, (-1, rules)).transpose(0, 1).flatten(0, 1)
         explained = torch.linalg.solve_triangular(factor, cross, upper=False).square()
         self.ratios = (explained / y.square().sum(0).clamp_min(1e-12)).view(-1, rules, y.shape[1])
-        error = (self.regressors(self.x) @ self.consequents - self.y).square().mean().sqrt()
-        self.history.append((seen, rules, error.item()))
+
+    def overall_error(self) -> float:
+        return (self.regressors(self.x) @ self.consequents - self.y).square().mean().sqrt().item()
 
     def add(self, frame: Tensor) -> bool:
         """A rule at `frame`, reusing on each input a set that is near; the ends of the range count as sets."""

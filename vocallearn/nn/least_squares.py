@@ -5,14 +5,10 @@ blocks, processes and cross-validation folds combine by sums and differences. Th
 a ridge of 1e-6 is below the rounding error. Leading dimensions are batched throughout.
 """
 
-from itertools import pairwise
-
 import torch
 from torch import Tensor
 
 from vocallearn.errors import InputError
-
-_PANEL = 64  # rows of the upper triangle that one matrix product computes
 
 
 def moments(x: Tensor, y: Tensor, weights: Tensor | None = None, leading: int = 0) -> Tensor:
@@ -27,10 +23,10 @@ def moments(x: Tensor, y: Tensor, weights: Tensor | None = None, leading: int = 
     if weights is not None:
         z.masked_fill_(weights[..., None] == 0, 0).mul_(weights[..., None].double().sqrt())
     z = z.flatten(leading, -2)
-    upper = z.new_zeros(*z.shape[:-2], size, size)
-    for start, stop in pairwise([*range(0, size, _PANEL), size]):
-        upper[..., start:stop, start:] = z[..., start:stop].mT @ z[..., start:]
-    return upper.triu() + upper.triu(1).mT
+    if not z.is_cpu:
+        return z.mT @ z
+    frames = z.numpy()
+    return torch.from_numpy(frames.swapaxes(-1, -2) @ frames)  # numpy uses the symmetry, and torch does not
 
 
 def solve(moments: Tensor, inputs: int, ridge: Tensor, intercept: bool) -> Tensor:

@@ -26,6 +26,11 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return nn.functional.linear(x, weight, bias)
 
 
+def linear_tanh(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """tanh(x W^T + b) in one oneDNN call, without a gradient, for inputs that `suits_onednn`."""
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "tanh", [], "")
+
+
 class _OneDnnLinear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

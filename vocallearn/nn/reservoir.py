@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from vocallearn.errors import InputError
-from vocallearn.nn.recurrence import recur
+from vocallearn.nn.recurrence import Weights, recur
 from vocallearn.padding import check_lengths, reverse, zero_padding
 
 
@@ -89,13 +89,15 @@ class Reservoir(nn.Module):
 
     def _run(self, x: Tensor, state: Tensor | None) -> Tensor:
         """`(..., directions, batch, time, in_features)` to the same with `hidden` last."""
-        groups, (batch, time) = self.leak.shape[:-2], x.shape[-3:-1]
-        drive = x.movedim(-2, -3).flatten(-3, -2) @ self.input_weight
-        drive = drive.add_(self.bias).view(-1, time, batch, self.hidden_size).transpose(0, 1).contiguous()
-        state = torch.zeros_like(drive[0]) if state is None else state.reshape(drive.shape[1:])
-        leak = None if (self.leak == 1).all() else self.leak.flatten(0, -3)
-        states = recur(drive, self.recurrent_weight.flatten(0, -3), leak, state)
-        return states.movedim(0, 2).unflatten(0, groups)
+        groups = self.leak.shape[:-2]
+        x = x.expand(*groups, -1, -1, -1).flatten(0, -4).transpose(1, 2)
+        shape = len(x), x.shape[2], self.hidden_size
+        inputs, recurrent, bias, leak = (
+            each.flatten(0, -3) for each in (self.input_weight, self.recurrent_weight, self.bias, self.leak)
+        )
+        weights = Weights(inputs, recurrent, bias, None if (leak == 1).all() else leak)
+        states = recur(x, x.new_zeros(shape) if state is None else state.reshape(shape), weights)
+        return states.transpose(1, 2).unflatten(0, groups)
 
     def extra_repr(self) -> str:
         return f"{self.in_features}, {self.hidden_size}, directions={self.directions}, washout={self.washout}"

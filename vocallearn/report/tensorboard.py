@@ -55,7 +55,7 @@ class ImitationMonitor(lightning.Callback):
         for speaker, batch in sounds.items():
             for name, audio in zip(names, batch, strict=True):
                 writer.add_audio(f"{name}/{speaker}", normalise(audio).cpu(), step, task.voice.sample_rate)
-        spectra = {speaker: task.scorer.mfcc.mel(batch) for speaker, batch in sounds.items()}
+        spectra = {speaker: task.voice.mfcc.mel(batch) for speaker, batch in sounds.items()}
         writer.add_figure("spectrograms", figures.spectrograms(spectra, names), step)
         tutor = data.corpus.load([data.goal_takes(step)[chosen[0]]]).articulation[0]
         curves = {"tutor": tutor, "imitation": latest.articulation[member, chosen[0]]}

@@ -12,6 +12,7 @@ from vocallearn.simulators.base import Simulator
 
 MASS, DAMPING, STIFFNESS = 4.129e-4, 0.157, 16.615  # kg, kg/s, kg/s^2
 CONTROL_RATE = 500  # Hz
+EFFORT = 0.1  # mm^2: the price of activation when W is inverted
 
 # The way each muscle pulls the flesh points, x back and y up. The paper does not give its coupling.
 _PULLS = {
@@ -51,14 +52,14 @@ def zero_order_hold(step: float) -> Tensor:
 class MassSpringTract(Simulator):
     """8 muscle activations u in [0, 1] to 12 tract variables z, about the mean posture. For each of them,
 
-        m (M z'' + B z' + K z) = K (W u + b - s (2 a - 1) z - c C relu(C^T z - g)).
+        m (M z'' + B z' + K z) = K (W u + b - s W diag(2 u - 1) W^+ z - c C relu(C^T z - g)).
 
     The right side is held over each step and the left is integrated exactly.
 
     Args:
         coupling, offset: W, `(12, 8)`, and b. By default the anatomical directions, at rest for u = 1/2.
         mismatch: m, the true M, B and K over the paper's.
-        stiffening: s. Stiffness rises with a, the mean activation of the muscles that pull on a variable.
+        stiffening: s. Along a muscle's line of pull, stiffness rises from 1 - s to 1 + s with its activation.
         contact_stiffness: c, of the palate and between the lips, in units of K.
         contact_at: g, `(4,)`: the rise of TT, TB and TR, and the approach of the lips, at which they touch.
         sensor_noise: deviation of the measured position, in mm.
@@ -68,6 +69,7 @@ class MassSpringTract(Simulator):
     coupling: Tensor
     offset: Tensor
     contact_at: Tensor
+    to_muscles: Tensor  # the damped pseudo-inverse W^+, transposed
     contacts: Tensor
     transition: Tensor
 
@@ -100,6 +102,8 @@ class MassSpringTract(Simulator):
         self.register_buffer("coupling", coupling.clone())
         self.register_buffer("offset", -coupling.sum(1) / 2 if offset is None else offset.clone())
         self.register_buffer("contact_at", coupling.new_full((4,), 5.0) if contact_at is None else contact_at.clone())
+        damped = coupling.T @ coupling + EFFORT * torch.eye(len(MUSCLES)).to(coupling)
+        self.register_buffer("to_muscles", torch.linalg.solve(damped, coupling.T).T, False)
         self.register_buffer("contacts", CONTACT_DIRECTIONS.to(coupling), False)
         self.register_buffer("transition", zero_order_hold(1 / frame_rate).to(coupling), False)
 
@@ -115,24 +119,22 @@ class MassSpringTract(Simulator):
         return Motion(*self.offset.new_zeros(2, *batch, len(CHANNELS)))
 
     def step(self, state: Motion, activation: Tensor) -> Motion:
-        drive = activation @ self.coupling.T + self.passive_drive(state.position)
-        if self.stiffening:
-            drive = drive - 2 * self.stiffening * (activation @ self._shares().T) * state.position
-        return Motion(*(torch.stack([*state, drive / self.mismatch], -1) @ self.transition.T).unbind(-1))
+        pull = activation * self.strength(state.position) if self.stiffening else activation
+        drive = (pull @ self.coupling.T + self.passive_drive(state.position)) / self.mismatch
+        return Motion(*(torch.stack([*state, drive], -1) @ self.transition.T).unbind(-1))
+
+    def strength(self, position: Tensor) -> Tensor:
+        """`(..., 8)`. The right side over K is W (strength(z) u) + passive_drive(z)."""
+        return 1 - 2 * self.stiffening * (position @ self.to_muscles)
 
     def passive_drive(self, position: Tensor) -> Tensor:
-        """The right side over K is passive_drive(z) + coupling_at(z) u."""
-        drive = self.offset + self.stiffening * position if self.stiffening else self.offset
+        drive = self.offset
+        if self.stiffening:
+            drive = drive + self.stiffening * (position @ self.to_muscles) @ self.coupling.T
         if self.contact_stiffness:
-            return drive - self.contact_stiffness * (position @ self.contacts - self.contact_at).relu() @ self.contacts.T
+            drive = drive - self.contact_stiffness * (position @ self.contacts - self.contact_at).relu() @ self.contacts.T
         return drive
-
-    def coupling_at(self, position: Tensor) -> Tensor:
-        return self.coupling - 2 * self.stiffening * position[..., None] * self._shares()
 
     def energy(self, activation: Tensor, velocity: Tensor) -> Tensor:
         """Eq. 24 for each muscle: the work in joules of its force K W u so far, as `(..., time, 8)`."""
         return (1e-6 * STIFFNESS * activation * (velocity @ self.coupling)).cumsum(-2) / self.frame_rate
-
-    def _shares(self) -> Tensor:
-        return torch.nn.functional.normalize(self.coupling.abs(), p=1, dim=1)

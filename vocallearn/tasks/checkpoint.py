@@ -5,7 +5,9 @@ import pickle
 from pathlib import Path
 from typing import Any
 
+import lightning
 import torch
+from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
 
 from vocallearn.errors import InputError
@@ -51,3 +53,13 @@ class CheckpointFiles(TorchCheckpointIO):
 
     def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: Any = None) -> dict[str, Any]:
         return read_checkpoint(path)
+
+
+class SaveEachEpoch(Checkpoint):
+    """Lightning's `ModelCheckpoint` waits for an optimiser's step, and closed-form learning has none."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def on_train_epoch_end(self, trainer: lightning.Trainer, task: lightning.LightningModule) -> None:
+        trainer.save_checkpoint(self.path, weights_only=False)

@@ -1,7 +1,5 @@
 """Lightning for learning that needs no optimiser."""
 
-from typing import Any
-
 import lightning
 from lightning.pytorch.strategies import DDPStrategy
 
@@ -15,10 +13,6 @@ class ClosedFormTask(lightning.LightningModule):
 
     def configure_optimizers(self) -> None:
         return None
-
-    def on_train_batch_end(self, *_: Any) -> None:
-        """Step Lightning's stand-in optimiser: it saves a checkpoint only when `global_step` has moved."""
-        self.optimizers().step()  # type: ignore[union-attr]
 
 
 class ClosedFormDDP(DDPStrategy):

@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from vocallearn.errors import InputError
 from vocallearn.features import RangeScaler
-from vocallearn.nn import EchoStateNetwork, ensemble_member
+from vocallearn.nn import EchoStateNetwork
 from vocallearn.tasks.checkpoint import read_checkpoint, state_under
+from vocallearn.tasks.prior import MovementPrior
 
 
 class Learner(nn.Module):
@@ -23,6 +24,7 @@ class Learner(nn.Module):
         self.forward_model, self.inverse_model = forward_model, inverse_model
         self.articulation_scaler = RangeScaler(forward_model.reservoir.in_features)
         self.sound_scaler = RangeScaler(inverse_model.reservoir.in_features)
+        self.prior = MovementPrior(forward_model.reservoir.in_features)
 
     def imitate(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
         """g: the articulation that should make this sound. Clip it to the simulator's limits."""
@@ -38,9 +40,10 @@ class Learner(nn.Module):
         return self.partial_fit(articulation, features, lengths)
 
     def start(self, articulation: Tensor, features: Tensor, lengths: Tensor | None = None) -> None:
-        """Forget everything, and set the scales from these pairs."""
+        """Forget everything, and set the scales and the prior from these pairs."""
         self.articulation_scaler.fit(articulation, lengths)
         self.sound_scaler.fit(features, lengths)
+        self.prior.fit(articulation, lengths)
         for model in (self.forward_model, self.inverse_model):
             model.readout.moments.zero_()
 
@@ -50,12 +53,6 @@ class Learner(nn.Module):
         self.forward_model.partial_fit(x, y, lengths)
         self.inverse_model.partial_fit(y, x, lengths)
         return self
-
-    def member(self, index: int) -> "Learner":
-        """A copy of one member of an ensemble."""
-        learner = Learner(*(ensemble_member(model, index) for model in (self.forward_model, self.inverse_model)))
-        learner.articulation_scaler, learner.sound_scaler = self.articulation_scaler, self.sound_scaler
-        return learner
 
     def structure(self) -> list[dict[str, Any]]:
         return [self.forward_model.structure(), self.inverse_model.structure()]
@@ -69,5 +66,5 @@ class Learner(nn.Module):
         if not 0 <= member < members:
             raise InputError(f"{path}: has members 0 to {members - 1}, and no member {member}")
         learner = cls(*(EchoStateNetwork(**structure) for structure in checkpoint["learner"]))
-        learner.load_state_dict({name: value if "scaler" in name else value[member] for name, value in state.items()})
+        learner.load_state_dict({name: value[member] if "_model." in name else value for name, value in state.items()})
         return learner

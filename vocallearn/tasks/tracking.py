@@ -2,7 +2,7 @@
 
 import copy
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -58,9 +58,9 @@ class Tracking(ClosedFormTask):
 
     def __init__(
         self,
-        network: FuzzyNetwork,
+        controller: Controller,
         conditions: Mapping[str, Condition],
-        law: AdaptiveLaw,
+        law: AdaptiveLaw | None = None,
         targets: str = "inverse",
         baselines: bool = True,
         seed: int = 0,
@@ -68,8 +68,8 @@ class Tracking(ClosedFormTask):
         super().__init__()
         if targets not in ("inverse", "table"):
             raise InputError(f"targets must be 'inverse' or 'table', got '{targets}'")
-        self.controller = Controller(network)
-        self.conditions, self.law, self.targets = dict(conditions), law, targets
+        self.controller = controller
+        self.conditions, self.law, self.targets = dict(conditions), law or AdaptiveLaw(), targets
         self.baselines, self.seed = baselines, seed
         self.history: list[dict[str, Any]] = []  # by fold
         self.shown: tuple[Stretches, Tracked] | None = None  # the last fold in the first condition
@@ -79,25 +79,28 @@ class Tracking(ClosedFormTask):
         self.history.append(self.run_fold(fold))
 
     def run_fold(self, fold: Fold) -> dict[str, Any]:
-        """Squared errors, summed by channel, as `[condition][method]`; and the rules that grew."""
         self.fit_speaker(fold.train)
-        motion = self.controller.centred(fold.test.motion)
+        return self.score(fold.test, lambda plant: self.fit_networks(plant, fold.train))
+
+    def score(self, test: Stretches, networks_for: Callable[[MassSpringTract], dict[str, Any]]) -> dict[str, Any]:
+        """Squared errors, summed by channel, as `[condition][method]`; and the rules that grew."""
+        motion = self.controller.centred(test.motion)
         networks: dict[tuple[float, float], dict[str, Any]] = {}
         errors, rules = {}, {}
         for name, condition in self.conditions.items():
             plant = self.controller.plant(**condition.plant)
             if condition.learnt not in networks:
-                networks[condition.learnt] = self.fit_networks(plant, fold.train)
+                networks[condition.learnt] = networks_for(plant)
             own = networks[condition.learnt]
-            tracked = {CONTROLLER: self.track_adaptively(own["network"], plant, condition.gains, motion, fold.test)}
+            tracked = {CONTROLLER: self.track_adaptively(own["network"], plant, condition.gains, motion, test)}
             if self.baselines:
                 tracked |= self._track_baselines(own, plant, condition, motion)
             if not errors:
-                self.controller.network, self.shown = own["network"], (fold.test, tracked[CONTROLLER])
-            errors[name] = {method: _squared_errors(each, motion, fold.test) for method, each in tracked.items()}
+                self.controller.network, self.shown = own["network"], (test, tracked[CONTROLLER])
+            errors[name] = {method: _squared_errors(each, motion, test) for method, each in tracked.items()}
             rules[name] = own["network"].rules
         growth = self.controller.network.history
-        return {"frames": int(fold.test.scored.sum()), "errors": errors, "rules": rules, "growth": growth}
+        return {"frames": int(test.scored.sum()), "errors": errors, "rules": rules, "growth": growth}
 
     def fit_speaker(self, train: Stretches) -> None:
         chosen = train.scored[:, ::PHASES]

@@ -17,6 +17,9 @@ class _Fitting(lightning.LightningModule):
         super().__init__()
         self.tract, self.learning_rate = tract, learning_rate
 
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        torch.nn.utils.clip_grad_norm_(self.parameters(), 1.0)
+
     def _one_cycle(self, groups: list[dict[str, Any]], weight_decay: float) -> Any:
         """Train these groups of parameters alone, each with its peak learning rate."""
         self.tract.requires_grad_(False)

@@ -33,7 +33,6 @@ def run(config: DictConfig, folder: Path) -> None:
                 config.trainer,
                 max_steps=stage.steps,
                 precision=stage.precision,
-                gradient_clip_val=1.0,
                 logger=build.loggers(folder, list(_STAGES))[list(_STAGES).index(name)],
                 enable_checkpointing=False,
                 enable_model_summary=False,
@@ -63,7 +62,7 @@ def _measure(config: DictConfig, folder: Path, tube: TubeTract, voice: VocalTrac
         "formants_hz": {way: dict(zip(corpus.vowels, torch.stack(pair, 1).tolist(), strict=True)) for way, pair in formants.items()},
     }
     if voice.speaker.digest == corpus.tutor.speaker.digest:  # the listener knows only this voice
-        verdict = build.scorer(corpus, config.listener).listen(tube(sets["syllables"][0]), torch.arange(len(corpus.names)))
+        verdict = build.scorer(corpus, config.listener, voice).listen(tube(sets["syllables"][0]), torch.arange(len(corpus.names)))
         metrics["listener"] = {name: right.mean().item() for name, right in verdict.correct().items()}
     fidelity_report(voice.speaker.path.stem, metrics, tube, sets, corpus.names).write(folder / "report.html")
     write_json(folder / "metrics.json", metrics)

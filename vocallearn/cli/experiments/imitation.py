@@ -20,7 +20,7 @@ def run(config: DictConfig, folder: Path) -> None:
     learner = build.learner(list(members.values()))
     data, voice = build.instantiate(config.data), build.instantiate(config.voice)
     practice = build.instantiate(config.practice) if "practice" in config else None
-    shared = learner, voice, build.scorer(data.corpus, config.listener)
+    shared = learner, voice, build.scorer(data.corpus, config.listener, voice)
     task = SupervisedLearning(*shared) if practice is None else Refinement(*shared, practice)
 
     settings = {name: build.plain(config) | {"model": member} for name, member in members.items()}

@@ -1,8 +1,7 @@
 """Cross-validation by sentence, speaker by speaker (Huang and Er 2013, section 5.2)."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import lightning
 import torch
@@ -15,8 +14,7 @@ from vocallearn.errors import InputError
 from vocallearn.seeding import generator_for
 
 
-@dataclass
-class Fold:
+class Fold(NamedTuple):
     train: Stretches
     test: Stretches
 

@@ -14,6 +14,7 @@ from vocallearn.data.word_score import word_score
 from vocallearn.errors import InputError
 from vocallearn.formats.ema import SUFFIXES, Phone, Recording, read_ema
 from vocallearn.formats.gestural_score import Score, format_score
+from vocallearn.formats.text import files_under
 from vocallearn.formats.tract_sequence import TRACT_VALUES
 from vocallearn.seeding import choose, generator_for
 from vocallearn.simulators import VocalTractLab
@@ -68,7 +69,7 @@ def _phones(score: Score, syllables: list[tuple[str, str]]) -> Iterator[Phone]:
 def labelled_folder(root: str | Path) -> EmaCorpus:
     """The syllables of all EMA files under `root`. A file's speaker is its name up to the first underscore."""
     root = Path(root)
-    paths = sorted(path for path in root.rglob("[!.]*") if path.suffix.lower() in SUFFIXES)
+    paths = files_under(root, SUFFIXES)
     if not paths:
         raise InputError(f"{root}: no such folder, or it has no {', '.join(SUFFIXES)} files")
     speakers: dict[str, list[Stretch]] = defaultdict(list)

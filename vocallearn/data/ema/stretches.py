@@ -9,11 +9,11 @@ import torch
 from scipy import interpolate, signal
 from torch import Tensor
 
+from vocallearn.control.loop import LEAD_IN
 from vocallearn.formats.ema import Recording
 from vocallearn.padding import frame_mask, pad
 from vocallearn.simulators.mass_spring import CONTROL_RATE
 
-LEAD_IN = 50  # frames before each stretch, in which the plant leaves its rest; they are never scored
 _CUT_OFF = 20  # Hz
 _GAP_MARGIN = 0.03  # s on each side of a dropout, which the filter smears it over
 
@@ -42,6 +42,9 @@ class Stretches:
     @classmethod
     def of(cls, items: Sequence[Stretch]) -> "Stretches":
         return cls(list(items), *pad([item.motion for item in items]))
+
+    def to(self, device: torch.device, **_: bool) -> "Stretches":
+        return Stretches(self.items, self.motion.to(device), self.lengths.to(device))
 
     @property
     def scored(self) -> Tensor:

@@ -77,6 +77,17 @@ class TubeTract(Synthesizer):
         return torch.cat([checkpoint(function, *pair, use_reentrant=False) for pair in zip(chunks, ends, strict=True)])
 
 
+def tube_for(voice: Synthesizer, weights: str | Path | None = None) -> TubeTract:
+    """The tube that stands in for `voice`; weights that were fitted to another speaker are refused."""
+    tube = TubeTract(weights)
+    if not torch.allclose(tube.limits, voice.limits.cpu()):
+        raise InputError(
+            f"{weights or DEFAULT_WEIGHTS.name} is for another speaker; fit weights with "
+            "`vocallearn train experiment=fit_tube speaker=FILE` and name them"
+        )
+    return tube
+
+
 def _read_weights(path: Path) -> dict[str, Tensor]:
     try:
         state = safetensors.torch.load(path.read_bytes())

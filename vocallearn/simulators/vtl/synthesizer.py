@@ -75,6 +75,10 @@ class VocalTractLab(Synthesizer):
         """The area (cm^2) and length (cm) of 40 sections, glottis to lips, for `(..., 19)` tract values."""
         return self._measure(worker.tubes, tract).unbind(-2)
 
+    def tract_length(self) -> float:
+        """In cm, in the neutral posture."""
+        return self.tubes(self.speaker.neutral[None, :TRACT_VALUES])[1].sum().item()
+
     def transfer_function(self, tract: Tensor, size: int = 8192) -> tuple[Tensor, Tensor]:
         """Frequencies in Hz, and there the magnitude of lip flow over glottal flow, for `(..., 19)` values."""
         magnitude = self._measure(worker.transfer_magnitudes, tract, size)[..., 1 : size // 2]

@@ -27,10 +27,10 @@ class Practice(nn.Module, ABC):
         learn_examples(learner, examples)
 
     @abstractmethod
-    def forward(self, learner: Learner, heard: Tensor, spoken: Examples, iteration: int) -> None:
-        """Learn from `(batch, samples)` goals and each member's imitation of them, as VocalTractLab made it."""
+    def forward(self, learner: Learner, goals: Tensor, spoken: Examples, iteration: int) -> None:
+        """Learn from the goals' `(batch, time, 40)` mel power and each member's spoken imitation of them."""
 
-    def perform(self, learner: Learner, heard: Tensor) -> Tensor | None:
+    def perform(self, learner: Learner, goals: Tensor) -> Tensor | None:
         """`(members, batch, time, 30)` imitations that are better than one pass, if this practice has any."""
         return None
 
@@ -38,7 +38,7 @@ class Practice(nn.Module, ABC):
 class LearnFromImitations(Practice):
     """Algorithm 1 of Philippsen et al. 2014: each imitation and its own sound are a new training pair."""
 
-    def forward(self, learner: Learner, heard: Tensor, spoken: Examples, iteration: int) -> None:
+    def forward(self, learner: Learner, goals: Tensor, spoken: Examples, iteration: int) -> None:
         articulation, features = spoken
         if not isinstance(self.body, VocalTractLab):
             features = torch.stack([shared_out(self.body.features, member) for member in articulation])

@@ -1,0 +1,18 @@
+# @package _global_
+# Table I of Philippsen et al. 2014.
+defaults:
+  - /imitation@_here_
+  - /model@models.esn: paper_esn
+  - /model@models.elm: paper_elm
+  - override /data: syllables
+
+run: vocallearn.cli.experiments.crossval.run
+objective: esn_forward_mse
+repeats: 10
+resynthesised: 1  # variants of each syllable on which the inverse model is scored; 0 skips that
+speaking: 2  # members that do so
+ridges: []  # also report the held-out errors at each of these
+
+data:
+  _target_: vocallearn.data.syllables.AllSyllables
+  examples: 0

@@ -1,0 +1,46 @@
+"""What the commands that take a user's files share."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+from pathlib import Path
+from typing import TypeVar
+
+from vocallearn.cli.main import complain
+from vocallearn.errors import InputError
+from vocallearn.formats.text import files_under
+
+Content = TypeVar("Content")
+
+
+class Inputs:
+    """Files, with each folder replaced by its files of these suffixes. A bad file does not stop the others."""
+
+    def __init__(self, paths: Sequence[Path], suffixes: Sequence[str]) -> None:
+        self.paths: list[Path] = []
+        self.failed = False
+        for path in paths:
+            found = files_under(path, suffixes) if path.is_dir() else [path]
+            if not found:
+                self.fail(InputError(f"{path}: has no {', '.join(suffixes)} files"))
+            self.paths += found
+
+    def read(self, reader: Callable[[Path], Content]) -> Iterator[tuple[Path, Content]]:
+        for path in dict.fromkeys(self.paths):
+            try:
+                yield path, reader(path)
+            except (InputError, OSError) as error:
+                self.fail(error)
+
+    def fail(self, error: Exception) -> None:
+        complain(error)
+        self.failed = True
+
+
+def free_stem(folder: Path, stem: str, *suffixes: str) -> Path:
+    """`folder / stem`, or `stem-2` and so on: the first that overwrites no file with these suffixes."""
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(folder / name for name in names if not any((folder / (name + each)).exists() for each in suffixes))
+
+
+def with_ending(stem: Path, ending: str) -> Path:
+    return stem.with_name(stem.name + ending)

@@ -1,0 +1,98 @@
+"""`vocallearn track`: muscle activations from a user's EMA files."""
+
+import argparse
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from vocallearn.cli import build
+from vocallearn.cli.files import Inputs, free_stem, with_ending
+from vocallearn.control.controller import Controller
+from vocallearn.control.outline import MidsagittalTract
+from vocallearn.data.ema.folds import EmaFolds, Fold
+from vocallearn.data.ema.sources import EmaCorpus
+from vocallearn.data.ema.stretches import LEAD_IN, Stretch, Stretches, cut_evenly, motion_of
+from vocallearn.errors import InputError
+from vocallearn.evaluation.tracking import tracking_metrics
+from vocallearn.formats.ema import SUFFIXES, Recording, read_ema
+from vocallearn.formats.spreadsheet import write_csv
+from vocallearn.report.moving_tract import add_moving_tract
+from vocallearn.report.page import Page
+from vocallearn.report.tracking import add_network, described, positions, tracking_report
+from vocallearn.simulators.mass_spring import CONTROL_RATE, MUSCLES
+from vocallearn.storage import write_json
+from vocallearn.tasks.tracking import CONTROLLER, Condition, Tracking, load_controller
+
+_SHOWN = 8  # recordings in the report
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="vocallearn track",
+        description="Write DIR/<stem>.muscles.csv for each file of one speaker, with metrics.json and report.html.",
+    )
+    parser.add_argument("files", nargs="+", type=Path, metavar="EMA", help="EST track, MVIEW .mat, CSV, or a folder")
+    parser.add_argument("--model", type=Path, metavar="RUN_DIR", help="default: fit on the files, and score on held-out stretches")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    options = parser.parse_args(arguments)
+    inputs = Inputs(options.files, SUFFIXES)
+    recordings = [recording for _, recording in inputs.read(read_ema)]
+    if not recordings:
+        return 1
+    problems: list[str] = []
+    stretches = [stretch for recording in recordings for stretch in cut_evenly(recording, problems)]
+    if not stretches:
+        raise InputError("; ".join(problems))
+    corpus = EmaCorpus("the given EMA", {"speaker": stretches}, problems)
+
+    controller = (load_controller(options.model) if options.model else Controller()).to(build.device())
+    task = Tracking(controller, {"nominal": Condition()}, baselines=options.model is None)
+    with torch.no_grad():
+        folds = _apply(task, stretches) if options.model else _fit(task, corpus)
+        metrics = described(tracking_metrics(folds, CONTROLLER), corpus)
+        page = tracking_report("Tracking", metrics)
+        tract = MidsagittalTract(np.concatenate([each.motion[LEAD_IN:, :12].numpy() for each in stretches]))
+        for index, recording in enumerate(recordings):
+            _write_activations(task, recording, options.out, page if index < _SHOWN else None, tract)
+    if options.model is None:
+        add_network(page, controller, folds)
+    report, scores = (with_ending(free_stem(options.out, *name), name[1]) for name in (("report", ".html"), ("metrics", ".json")))
+    page.write(report)
+    write_json(scores, metrics)
+    print(*problems, f"Held-out position RMSE: {metrics['position_rmse_mm']:.3f} mm", f"Report: {report}", sep="\n")
+    return int(inputs.failed)
+
+
+def _fit(task: Tracking, corpus: EmaCorpus) -> list[dict[str, Any]]:
+    """Cross-validate, then fit the controller on everything."""
+    data, device = EmaFolds(corpus), task.controller.rest.device
+    folds = [task.run_fold(Fold(*(part.to(device) for part in data.fold(index)))) for index in range(len(data.splits))]
+    everything = Stretches.of(corpus.speakers["speaker"]).to(device)
+    task.fit_speaker(everything)
+    task.controller.network = task.fit_networks(task.controller.plant(), everything)["network"]
+    return folds
+
+
+def _apply(task: Tracking, stretches: list[Stretch]) -> list[dict[str, Any]]:
+    """A stored controller needs only this speaker's mean posture."""
+    test = Stretches.of(stretches).to(task.controller.rest.device)
+    task.controller.rest = test.motion[test.scored][:, :12].mean(0)
+    return [task.score(test, lambda plant: {"network": task.controller.network})]
+
+
+def _write_activations(task: Tracking, recording: Recording, out: Path, page: Page | None, tract: MidsagittalTract) -> None:
+    motion, clear = motion_of(recording)
+    tracked = task.controller.follow(motion)
+    rows = tracked.activation.masked_fill(~clear[LEAD_IN:, None], math.nan).tolist()
+    write_csv(
+        with_ending(free_stem(out, recording.name, ".muscles.csv"), ".muscles.csv"),
+        ["time", *MUSCLES],
+        ([round(recording.start + k / CONTROL_RATE, 6), *("" if math.isnan(u) else round(u, 4) for u in row)] for k, row in enumerate(rows)),
+    )
+    if page is not None:
+        page.section(recording.name, "The whole recording, through the controller.")
+        add_moving_tract(page, tract, tracked.position, tracked.activation)
+        page.figure(positions(motion[LEAD_IN:, :12], tracked.position), "Measured and tracked")

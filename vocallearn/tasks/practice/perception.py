@@ -1,0 +1,62 @@
+"""How unlike a goal an attempt sounds to the learner."""
+
+import torch
+from torch import Tensor, nn
+
+from vocallearn.features.mel import BANDS, FLOOR_DB, relative_power
+from vocallearn.padding import frame_mask, hold_last
+
+_TOLERANCE_DB = 3.0  # a difference counts in proportion to its size above this, and to its square below
+
+
+class Percept:
+    """A batch of goals as the learner hears them, from `(batch, time, 40)` mel power.
+
+    The distance is taken in dB, where a missing closure is a large error, after blurring the low bands so that
+    the pitch does not count. Frames where the goal changes fast weigh most, because consonants are told apart
+    there, and the changes are compared as well as the spectra.
+
+    Args:
+        floor: `(batch, 1, 40)` noise in the goals, relative to their loudest band; nothing below it is heard.
+        channel: this many of the smoothest spectral shapes are put down to the microphone and the voice,
+            and so are free: 1 is the level, 2 adds the tilt.
+    """
+
+    def __init__(self, power: Tensor, lengths: Tensor | None = None, floor: Tensor | None = None, channel: int = 0) -> None:
+        self.lengths, self.floor = lengths, 0 if floor is None else floor
+        bands = torch.arange(BANDS, device=power.device)
+        width = 1.2 * torch.sigmoid((12 - bands) / 3) + 0.3
+        self.blur = (-0.5 * ((bands[:, None] - bands) / width).square()).softmax(0)
+        shapes = torch.cos(torch.pi * (bands + 0.5) / BANDS * torch.arange(channel, device=power.device)[:, None])
+        self.shapes = nn.functional.normalize(shapes, dim=1)
+        self.level = self._level(power)
+
+        change = _change(self.level).abs().mean(-1)
+        change = nn.functional.avg_pool1d(nn.functional.pad(change[:, None], (2, 2)), 5, 1)[:, 0]
+        real = torch.ones_like(change) if lengths is None else frame_mask(lengths, power.shape[1])
+        self.weights = nn.functional.normalize((1 + change.clamp_max(6) / 2) * real, p=1)
+        loud = (self.level.amax(-1) + FLOOR_DB / 2).relu() * real
+        self.loudness = nn.functional.normalize(loud, p=1)[..., None]
+
+    def distance(self, power: Tensor) -> Tensor:
+        """`(..., batch, time, 40)` to `(..., batch)`, in about dB."""
+        level = self._level(power)
+        if len(self.shapes):
+            colour = ((self.level - level) * self.loudness).sum(-2, keepdim=True) @ self.shapes.T @ self.shapes
+            level = self._level(power, 10 ** (colour.detach().clamp(-25, 25) / 10))
+        difference = level - self.level
+        return ((_robust(difference) + _robust(_change(difference))).mean(-1) * self.weights).sum(-1)
+
+    def _level(self, power: Tensor, gain: Tensor | float = 1) -> Tensor:
+        least = 10 ** (-FLOOR_DB / 10)
+        relative = relative_power(hold_last(power, self.lengths) @ self.blur) - least
+        return 10 * (relative * gain + least + self.floor).log10()
+
+
+def _change(level: Tensor) -> Tensor:
+    """The difference between each frame's two neighbours."""
+    return nn.functional.pad(level[..., 2:, :] - level[..., :-2, :], (0, 0, 1, 1))
+
+
+def _robust(difference: Tensor) -> Tensor:
+    return (difference.square() + _TOLERANCE_DB**2).sqrt() - _TOLERANCE_DB
