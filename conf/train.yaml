@@ -12,6 +12,7 @@ defaults:
 
 name: ${hydra:runtime.choices.experiment}
 seed: 0
+export: false  # also write the learner or controller alone, as a small file
 out: runs/${now:%Y%m%d-%H%M%S-%f}
 
 hydra:

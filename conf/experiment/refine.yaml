@@ -5,6 +5,6 @@ defaults:
   - override /data: syllables
   - override /model: bidirectional
   - override /simulator: vtl
-  - override /practice: imitation
+  - override /practice: active
 
 iterations: 3

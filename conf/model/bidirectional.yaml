@@ -14,4 +14,7 @@ forward: &network
 inverse:
   <<: *network
   hidden_size: 500
+  leak: 0.35
+  bias_scale: 1.0
+  washout: 6
   ridge: 1.0

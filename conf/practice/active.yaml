@@ -6,8 +6,6 @@ tube:
   weights: ${weights}
 seed: ${seed}
 budget: 64  # attempts in each iteration that `simulator` speaks
-neighbours: 4
-spread: 0.2
 selectivity: 3.0
 channel: 0
 rehearsal:
@@ -17,13 +15,12 @@ rehearsal:
 strategies:
   recall:
     _target_: vocallearn.tasks.practice.strategies.Recall
-    tries: 48
-  explore:
-    _target_: vocallearn.tasks.practice.strategies.Explore
-    tries: 32
-    size: 1.0
+    hypotheses: 3
+    trial:
+      _target_: vocallearn.tasks.practice.strategies.Polish
+      steps: 8
+      rate: 0.05
   polish:
     _target_: vocallearn.tasks.practice.strategies.Polish
-    steps: 40
-    rate: 0.15
-    tremor: 0.1
+    steps: 30
+    rate: 0.04

@@ -42,10 +42,19 @@ def plain(config: DictConfig) -> dict[str, Any]:
     return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)  # type: ignore[return-value]
 
 
+def iterations(config: DictConfig) -> int:
+    count = config.get("iterations", 0)
+    if not isinstance(count, int) or count < 0:
+        raise InputError(f"iterations must be a whole number, 0 or more; got {count}")
+    return count
+
+
 def members(model: DictConfig, seed: int, repeats: int) -> dict[str, dict[str, Any]]:
     """The ensemble that `model` spans, by name: each combination of its listed settings, `repeats` times."""
     base = plain(model)
-    listed = {(side, key): value for side in _SIZES for key, value in base[side].items() if isinstance(value, list)}
+    listed = {
+        (side, key): value for side in _SIZES for key, value in base[side].items() if isinstance(value, list)
+    }
     spanned = {}
     for *values, own_seed in product(*listed.values(), range(seed, seed + repeats)):
         settings: dict[str, Any] = {side: dict(base[side]) for side in _SIZES} | {"seed": own_seed}
@@ -80,7 +89,9 @@ def scorer(corpus: Corpus, listener: DictConfig, voice: VocalTractLab) -> Scorer
 def loggers(folder: Path, names: Sequence[str] = ("",)) -> list[TensorBoardLogger]:
     """One TensorBoard run for each name, or a single nameless one."""
     versions = names if len(names) > 1 else [""]
-    return [TensorBoardLogger(folder, "tensorboard", version, default_hp_metric=False) for version in versions]
+    return [
+        TensorBoardLogger(folder, "tensorboard", version, default_hp_metric=False) for version in versions
+    ]
 
 
 def fit(

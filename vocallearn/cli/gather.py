@@ -17,7 +17,9 @@ from vocallearn.report.tensorboard import flatten
 
 
 def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="vocallearn gather", description="Collect runs into sweep.csv and report.html.")
+    parser = argparse.ArgumentParser(
+        prog="vocallearn gather", description="Collect runs into sweep.csv and report.html."
+    )
     parser.add_argument("folders", nargs="+", type=Path, metavar="DIR", help="searched for runs at any depth")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     options = parser.parse_args(arguments)
@@ -37,7 +39,10 @@ def main(arguments: list[str]) -> int:
     keys = dict.fromkeys(key for each in settings for key in each)
     varied = [key for key in keys if key != "out" and len({str(each.get(key)) for each in settings}) > 1]
     measures = list(dict.fromkeys(key for each in scores for key in each))
-    table = [[given["out"], *(given.get(k, "") for k in varied), *(got.get(k, "") for k in measures)] for given, got in rows]
+    table = [
+        [given["out"], *(given.get(k, "") for k in varied), *(got.get(k, "") for k in measures)]
+        for given, got in rows
+    ]
     write_csv(options.out / "sweep.csv", ["run", *varied, *measures], table)
     sweep_report(varied, measures, table).write(options.out / "report.html")
     print(f"{len(table)} rows in {options.out / 'sweep.csv'} and {options.out / 'report.html'}")

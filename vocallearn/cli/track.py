@@ -1,28 +1,23 @@
 """`vocallearn track`: muscle activations from a user's EMA files."""
 
 import argparse
-import math
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from vocallearn.cli import build
-from vocallearn.cli.files import Inputs, free_stem, with_ending
+from vocallearn.cli.files import Inputs, free_path, free_stem, with_ending
+from vocallearn.cli.muscles import MUSCLES_ENDING, write_muscles
 from vocallearn.control.controller import Controller
-from vocallearn.control.outline import MidsagittalTract
 from vocallearn.data.ema.folds import EmaFolds, Fold
 from vocallearn.data.ema.sources import EmaCorpus
-from vocallearn.data.ema.stretches import LEAD_IN, Stretch, Stretches, cut_evenly, motion_of
+from vocallearn.data.ema.stretches import Stretch, Stretches, cut_evenly
 from vocallearn.errors import InputError
 from vocallearn.evaluation.tracking import tracking_metrics
-from vocallearn.formats.ema import SUFFIXES, Recording, read_ema
-from vocallearn.formats.spreadsheet import write_csv
+from vocallearn.formats.ema import SUFFIXES, read_ema
 from vocallearn.report.moving_tract import add_moving_tract
-from vocallearn.report.page import Page
 from vocallearn.report.tracking import add_network, described, positions, tracking_report
-from vocallearn.simulators.mass_spring import CONTROL_RATE, MUSCLES
 from vocallearn.storage import write_json
 from vocallearn.tasks.tracking import CONTROLLER, Condition, Tracking, load_controller
 
@@ -34,8 +29,15 @@ def main(arguments: list[str]) -> int:
         prog="vocallearn track",
         description="Write DIR/<stem>.muscles.csv for each file of one speaker, with metrics.json and report.html.",
     )
-    parser.add_argument("files", nargs="+", type=Path, metavar="EMA", help="EST track, MVIEW .mat, CSV, or a folder")
-    parser.add_argument("--model", type=Path, metavar="RUN_DIR", help="default: fit on the files, and score on held-out stretches")
+    parser.add_argument(
+        "files", nargs="+", type=Path, metavar="EMA", help="EST track, MVIEW .mat, CSV, or a folder"
+    )
+    parser.add_argument(
+        "--model",
+        type=Path,
+        metavar="RUN_DIR",
+        help="default: fit on the files, and score on held-out stretches",
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     options = parser.parse_args(arguments)
     inputs = Inputs(options.files, SUFFIXES)
@@ -54,22 +56,34 @@ def main(arguments: list[str]) -> int:
         folds = _apply(task, stretches) if options.model else _fit(task, corpus)
         metrics = described(tracking_metrics(folds, CONTROLLER), corpus)
         page = tracking_report("Tracking", metrics)
-        tract = MidsagittalTract(np.concatenate([each.motion[LEAD_IN:, :12].numpy() for each in stretches]))
         for index, recording in enumerate(recordings):
-            _write_activations(task, recording, options.out, page if index < _SHOWN else None, tract)
+            stem = free_stem(options.out, recording.name, MUSCLES_ENDING)
+            motion, tracked = write_muscles(controller, recording, with_ending(stem, MUSCLES_ENDING))
+            if index < _SHOWN:
+                page.section(stem.name, "The whole recording, through the controller.")
+                add_moving_tract(page, controller, tracked.position, tracked.activation)
+                page.figure(positions(motion[:, :12], tracked.position), "Measured and tracked")
     if options.model is None:
         add_network(page, controller, folds)
-    report, scores = (with_ending(free_stem(options.out, *name), name[1]) for name in (("report", ".html"), ("metrics", ".json")))
+    report, scores = free_path(options.out / "report.html"), free_path(options.out / "metrics.json")
     page.write(report)
     write_json(scores, metrics)
-    print(*problems, f"Held-out position RMSE: {metrics['position_rmse_mm']:.3f} mm", f"Report: {report}", sep="\n")
+    print(
+        *problems,
+        f"Held-out position RMSE: {metrics['position_rmse_mm']:.3f} mm",
+        f"Report: {report}",
+        sep="\n",
+    )
     return int(inputs.failed)
 
 
 def _fit(task: Tracking, corpus: EmaCorpus) -> list[dict[str, Any]]:
     """Cross-validate, then fit the controller on everything."""
     data, device = EmaFolds(corpus), task.controller.rest.device
-    folds = [task.run_fold(Fold(*(part.to(device) for part in data.fold(index)))) for index in range(len(data.splits))]
+    folds = [
+        task.run_fold(Fold(*(part.to(device) for part in data.fold(index))))
+        for index in range(len(data.splits))
+    ]
     everything = Stretches.of(corpus.speakers["speaker"]).to(device)
     task.fit_speaker(everything)
     task.controller.network = task.fit_networks(task.controller.plant(), everything)["network"]
@@ -79,20 +93,5 @@ def _fit(task: Tracking, corpus: EmaCorpus) -> list[dict[str, Any]]:
 def _apply(task: Tracking, stretches: list[Stretch]) -> list[dict[str, Any]]:
     """A stored controller needs only this speaker's mean posture."""
     test = Stretches.of(stretches).to(task.controller.rest.device)
-    task.controller.rest = test.motion[test.scored][:, :12].mean(0)
+    task.controller.place(test.motion[test.scored])
     return [task.score(test, lambda plant: {"network": task.controller.network})]
-
-
-def _write_activations(task: Tracking, recording: Recording, out: Path, page: Page | None, tract: MidsagittalTract) -> None:
-    motion, clear = motion_of(recording)
-    tracked = task.controller.follow(motion)
-    rows = tracked.activation.masked_fill(~clear[LEAD_IN:, None], math.nan).tolist()
-    write_csv(
-        with_ending(free_stem(out, recording.name, ".muscles.csv"), ".muscles.csv"),
-        ["time", *MUSCLES],
-        ([round(recording.start + k / CONTROL_RATE, 6), *("" if math.isnan(u) else round(u, 4) for u in row)] for k, row in enumerate(rows)),
-    )
-    if page is not None:
-        page.section(recording.name, "The whole recording, through the controller.")
-        add_moving_tract(page, tract, tracked.position, tracked.activation)
-        page.figure(positions(motion[LEAD_IN:, :12], tracked.position), "Measured and tracked")

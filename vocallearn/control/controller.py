@@ -25,16 +25,28 @@ class Controller(nn.Module):
     coupling: Tensor
     offset: Tensor
     contact_at: Tensor
+    postures: Tensor  # (512, 12) a sample of the speaker's positions, which the outline is fitted to
 
     def __init__(self, network: FuzzyNetwork | None = None) -> None:
         super().__init__()
         self.network = network or FuzzyNetwork(36, 8)
-        for name, shape in {"rest": (12,), "coupling": (12, 8), "offset": (12,), "contact_at": (4,)}.items():
+        for name, shape in {
+            "rest": (12,),
+            "coupling": (12, 8),
+            "offset": (12,),
+            "contact_at": (4,),
+            "postures": (512, 12),
+        }.items():
             self.register_buffer(name, torch.zeros(shape))
 
-    def fit_speaker(self, frames: Tensor, anchor: Tensor | None = None) -> None:
-        """Take the rest posture, the coupling and the places of contact from `(frames, 36)` measured motion."""
+    def place(self, frames: Tensor) -> None:
+        """Take the rest posture and the outline from `(frames, 36)` measured motion."""
         self.rest = frames[:, :12].mean(0)
+        self.postures = frames[torch.linspace(0, len(frames) - 1, len(self.postures)).long(), :12]
+
+    def fit_speaker(self, frames: Tensor, anchor: Tensor | None = None) -> None:
+        """Also fit the coupling and the places of contact."""
+        self.place(frames)
         frames = self.centred(frames)
         self.coupling, self.offset = fit_coupling(required_drive(frames), anchor)
         self.contact_at = (frames[:, :12] @ CONTACT_DIRECTIONS.to(frames)).quantile(_FREE_SHARE, 0)
@@ -48,7 +60,9 @@ class Controller(nn.Module):
         Muscles that stiffen are that much stronger, so that they still reach as far.
         """
         extra = settings.get("stiffening", 0) * self.coupling
-        return MassSpringTract(self.coupling + extra, self.offset - extra.sum(1) / 2, contact_at=self.contact_at, **settings)
+        return MassSpringTract(
+            self.coupling + extra, self.offset - extra.sum(1) / 2, contact_at=self.contact_at, **settings
+        )
 
     def follow(self, motion: Tensor) -> Tracked:
         """Track one recording's `(LEAD_IN + time, 36)` measured motion with the network and the default PID.

@@ -38,15 +38,23 @@ class MidsagittalTract:
 
     def __init__(self, positions: np.ndarray) -> None:
         points = positions.reshape(-1, 6, 2)
-        tip, body, rear = (each[each[:, 1] >= np.quantile(each[:, 1], 0.9)].mean(0) for each in points.swapaxes(0, 1)[3:])
-        wall = np.quantile([_body_centre(*frame[4:])[0] for frame in points[:: len(points) // 500 + 1]], 0.98) + _BODY_RADIUS + 4
+        tip, body, rear = (
+            each[each[:, 1] >= np.quantile(each[:, 1], 0.9)].mean(0) for each in points.swapaxes(0, 1)[3:]
+        )
+        wall = (
+            np.quantile([_body_centre(*frame[4:])[0] for frame in points[:: len(points) // 500 + 1]], 0.98)
+            + _BODY_RADIUS
+            + 4
+        )
         self.top = max(body[1], rear[1])
         self.pivot = np.array([body[0], self.top - 32])
         self.teeth = np.array([min(points[:, 2, 0].mean(), tip[0] - 5), tip[1] - 5])
         self.lip_contact = np.quantile(points[:, 0, 1] - points[:, 1, 1], 0.08)
         self.glottis = np.array([wall, self.top - _DEPTH])
         angles = np.linspace(0, math.pi / 2, 8, endpoint=False)[:, None]
-        velum = [rear[0], self.pivot[1]] + np.hstack([np.cos(angles), np.sin(angles)]) * ([wall, rear[1]] - np.array([rear[0], self.pivot[1]]))
+        velum = [rear[0], self.pivot[1]] + np.hstack([np.cos(angles), np.sin(angles)]) * (
+            [wall, rear[1]] - np.array([rear[0], self.pivot[1]])
+        )
         self.roof = np.vstack([self.glottis, velum, rear, body, tip, self.teeth])
 
     def __call__(self, positions: np.ndarray) -> Outline:
@@ -70,7 +78,9 @@ class MidsagittalTract:
         (along_outer, out), (along_inner, within) = self._on_grid(outer), self._on_grid(inner)
         cuts = np.linspace(along_outer[0], along_outer[-1], SECTIONS + 1)
         out = np.interp(cuts, along_outer, out)
-        return self._off_grid(cuts, out), self._off_grid(cuts, np.minimum(np.interp(cuts, along_inner, within), out))
+        return self._off_grid(cuts, out), self._off_grid(
+            cuts, np.minimum(np.interp(cuts, along_inner, within), out)
+        )
 
     def _on_grid(self, wall: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's place along the grid, never falling, and its distance from the grid's inner edge."""

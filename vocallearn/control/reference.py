@@ -6,7 +6,12 @@ from torch import Tensor
 # GGa, GGp, SG, HG, SL, MA, OO, RO
 _LABIAL, _ALVEOLAR, _VELAR = (0, 0, 0, 0.5, 0, 0, 1, 1), (0, 0, 1, 0, 1, 0, 0, 0), (1, 1, 0, 0, 0, 0, 0, 0)
 TABLE_1 = {
-    **{"p": _LABIAL, "b": _LABIAL, "t": _ALVEOLAR, "d": _ALVEOLAR, "k": _VELAR, "g": _VELAR},
+    "p": _LABIAL,
+    "b": _LABIAL,
+    "t": _ALVEOLAR,
+    "d": _ALVEOLAR,
+    "k": _VELAR,
+    "g": _VELAR,
     "aa": (1, 0, 0, 1, 0, 0, 0, 0),
     "ii": (0, 1, 0, 0, 0, 1, 0, 1),
     "o": (0, 0, 1, 0, 0, 0, 1, 0),

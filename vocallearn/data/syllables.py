@@ -69,12 +69,17 @@ class Syllables(lightning.LightningDataModule):
 
     def example_takes(self) -> list[Take]:
         trained = self.trained.nonzero()[:, 0].tolist()
-        return [Take(index, variant) for index in trained for variant in self._order[index][: self.examples_each]]
+        return [
+            Take(index, variant) for index in trained for variant in self._order[index][: self.examples_each]
+        ]
 
     def goal_takes(self, iteration: int) -> list[Take]:
         """Variants that no example and no other iteration uses; new ones once the corpus has run out."""
         turn = self.examples_each + iteration
-        return [Take(index, order[turn] if turn < self.variants else turn) for index, order in enumerate(self._order)]
+        return [
+            Take(index, order[turn] if turn < self.variants else turn)
+            for index, order in enumerate(self._order)
+        ]
 
     def examples(self) -> Examples | None:
         takes = self.example_takes()
@@ -111,11 +116,19 @@ class AllSyllables(Syllables):
     def train_dataloader(self) -> DataLoader[Any]:
         corpus = self.corpus
         if len(corpus.names) < 2 or "@" in corpus.vowels or NO_CONSONANT in corpus.consonants:
-            raise InputError(f"cross-validation needs 2 syllables or more, and keeps '@' and '{NO_CONSONANT}' for its scalers")
-        takes = [Take(index, order[turn]) for turn in range(self.variants) for index, order in enumerate(self._order)]
+            raise InputError(
+                f"cross-validation needs 2 syllables or more, and keeps '@' and '{NO_CONSONANT}' for its scalers"
+            )
+        takes = [
+            Take(index, order[turn])
+            for turn in range(self.variants)
+            for index, order in enumerate(self._order)
+        ]
         phones = (corpus.consonants, ["@"]), ([NO_CONSONANT], corpus.vowels)
         others = (Corpus(*each, corpus.seed, corpus.form, corpus.tutor) for each in phones)
-        calibration = Examples(*map(torch.cat, zip(*(each.pairs(each.takes(range(3))) for each in others), strict=True)))
+        calibration = Examples(
+            *map(torch.cat, zip(*(each.pairs(each.takes(range(3))) for each in others), strict=True))
+        )
         syllable = torch.tensor([take.syllable for take in takes])
         return one_batch(WholeCorpus(*corpus.pairs(self._prepared(takes)), syllable, calibration))
 

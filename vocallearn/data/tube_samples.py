@@ -10,11 +10,15 @@ from vocallearn.data import movements
 from vocallearn.formats.tract_sequence import TRACT_VALUES
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import VocalTractLab
+from vocallearn.simulators.base import PARAMETERS
 from vocallearn.storage import Cache
 
 _RECIPE = 1  # raise it when the sampling changes, so that cached samples are not used
 _FRAMES = 51
 POSTURES_PER_PART, SOUNDS_PER_PART = 5000, 64
+_VELUM, _SPECTRUM = PARAMETERS.index("VO"), 4096
+_BINS = (14 * 20 ** torch.linspace(0, 1, 128)).round().long().unique()
+RESONANCE_BAND = _BINS * 44_100 / _SPECTRUM  # 150 to 3000 Hz
 
 
 def posture_samples(voice: VocalTractLab, parts: int, seed: int | str) -> dict[str, Tensor]:
@@ -40,7 +44,22 @@ def sound_samples(voice: VocalTractLab, parts: int, seed: int | str) -> dict[str
     return _cached("sounds", sample, voice, parts, seed)
 
 
-def random_batches(samples: dict[str, Tensor], size: int, generator: torch.Generator) -> Iterator[dict[str, Tensor]]:
+def resonance_samples(voice: VocalTractLab, parts: int, seed: int | str) -> dict[str, Tensor]:
+    """`parameters` of open, oral postures, with the `magnitude` of their transfer function at `RESONANCE_BAND`."""
+
+    def sample(generator: torch.Generator) -> dict[str, Tensor]:
+        parameters = movements.postures(voice, 4 * SOUNDS_PER_PART, generator)
+        parameters[:, _VELUM] = parameters[:, _VELUM].clamp_max(0)
+        parameters = parameters[voice.tubes(parameters[:, :TRACT_VALUES])[0].amin(1) > 0.2]
+        magnitude = voice.transfer_function(parameters[:, :TRACT_VALUES], _SPECTRUM)[1]
+        return {"parameters": parameters, "magnitude": magnitude[:, _BINS - 1]}
+
+    return _cached("resonances", sample, voice, parts, seed)
+
+
+def random_batches(
+    samples: dict[str, Tensor], size: int, generator: torch.Generator
+) -> Iterator[dict[str, Tensor]]:
     """Endless batches, epoch after shuffled epoch."""
     while True:
         for chosen in torch.randperm(len(samples["parameters"]), generator=generator).split(size):
@@ -48,7 +67,11 @@ def random_batches(samples: dict[str, Tensor], size: int, generator: torch.Gener
 
 
 def _cached(
-    kind: str, sample: Callable[[torch.Generator], dict[str, Tensor]], voice: VocalTractLab, parts: int, seed: int | str
+    kind: str,
+    sample: Callable[[torch.Generator], dict[str, Tensor]],
+    voice: VocalTractLab,
+    parts: int,
+    seed: int | str,
 ) -> dict[str, Tensor]:
     cache = Cache(kind, {"recipe": _RECIPE, "speaker": voice.speaker.digest, "seed": seed})
     entries = []

@@ -21,10 +21,15 @@ def log_mel_errors(tube: TubeTract, parameters: Tensor, audio: Tensor) -> dict[s
 def closure_rates(tube: TubeTract, parameters: Tensor, area: Tensor) -> dict[str, float]:
     """The shares of truly closed frames that the tube closes, and of open ones that it closes."""
     closed, found = (each.amin(-1) < CLOSED_AREA for each in (area, tube.geometry(parameters)[0]))
-    return {"closures_found": found[closed].float().mean().item(), "open_closed": found[~closed].float().mean().item()}
+    return {
+        "closures_found": found[closed].float().mean().item(),
+        "open_closed": found[~closed].float().mean().item(),
+    }
 
 
-def formant_pairs(tube: TubeTract, voice: VocalTractLab, postures: Tensor) -> dict[str, tuple[Tensor, Tensor]]:
+def formant_pairs(
+    tube: TubeTract, voice: VocalTractLab, postures: Tensor
+) -> dict[str, tuple[Tensor, Tensor]]:
     """VocalTractLab's and the tube's `(vowels, 2)` F1 and F2 of `(vowels, 30)` postures, found in three ways.
 
     The sounds are sustained while f0 glides over half an octave, so that harmonics do not bias the estimate.

@@ -29,7 +29,11 @@ class Verdict:
     def compared_with(self, earlier: "Verdict") -> dict[str, float]:
         """The shares of the paper's listening test: syllables that became clearly easier or harder to name."""
         change = self.confidence - earlier.confidence
-        shares = {"better": change > _CLEAR_CHANGE, "same": change.abs() <= _CLEAR_CHANGE, "worse": change < -_CLEAR_CHANGE}
+        shares = {
+            "better": change > _CLEAR_CHANGE,
+            "same": change.abs() <= _CLEAR_CHANGE,
+            "worse": change < -_CLEAR_CHANGE,
+        }
         return {name: share.float().mean().item() for name, share in shares.items()}
 
 
@@ -44,11 +48,21 @@ class Scorer(nn.Module):
 
     labels: Tensor
 
-    def __init__(self, audio: Tensor, labels: Tensor, sample_rate: int, held_out: int, steps: int = 600, warp: float = 1) -> None:
+    def __init__(
+        self,
+        audio: Tensor,
+        labels: Tensor,
+        sample_rate: int,
+        held_out: int,
+        steps: int = 600,
+        warp: float = 1,
+    ) -> None:
         super().__init__()
         self.register_buffer("labels", labels)
         self.warp, self.mel = warp, MelPower(sample_rate, warp)
-        power, features = (torch.stack([*map(each, audio)]) for each in (MelPower(sample_rate), MFCC(sample_rate, 1 / warp)))
+        power, features = (
+            torch.stack([*map(each, audio)]) for each in (MelPower(sample_rate), MFCC(sample_rate, 1 / warp))
+        )
         self.scaler = RangeScaler(MFCC.out_features).fit(features)
         self.listener = _trained_listener(power[:-held_out], labels, steps)
         tested = self._verdict(power[-held_out:].flatten(0, 1), torch.arange(len(labels)).repeat(held_out))
@@ -90,7 +104,9 @@ def _trained_listener(power: Tensor, labels: Tensor, steps: int) -> Listener:
     cache = Cache("listener", {"recipe": _LISTENER_RECIPE, "steps": steps})
     name = fingerprint({"power": power, "labels": labels})[:24]
     if (weights := cache.read(name)) is None:
-        weights = listener.fit(power.flatten(0, 1), labels.repeat(len(power), 1), generator, steps).state_dict()
+        weights = listener.fit(
+            power.flatten(0, 1), labels.repeat(len(power), 1), generator, steps
+        ).state_dict()
         cache.write(name, weights)
     listener.load_state_dict(weights)
     return listener.requires_grad_(False)

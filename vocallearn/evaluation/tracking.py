@@ -23,6 +23,8 @@ def tracking_metrics(folds: Sequence[Mapping[str, Any]], method: str) -> dict[st
     main = rmse(next(iter(conditions)), method)
     return named(main.mean(1)) | {
         "channels": {channel: named(errors) for channel, errors in zip(CHANNELS, main.T, strict=True)},
-        "conditions": {c: {name: named(rmse(c, name).mean(1)) for name in methods} for c, methods in conditions.items()},
+        "conditions": {
+            c: {name: named(rmse(c, name).mean(1)) for name in methods} for c, methods in conditions.items()
+        },
         "rules": {condition: [fold["rules"][condition] for fold in folds] for condition in conditions},
     }

@@ -13,6 +13,7 @@ from vocallearn.errors import InputError
 from vocallearn.formats.text import MAX_SECONDS, check_file
 from vocallearn.storage import write_atomically
 
+SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf", ".nist", ".sph")
 MIN_SECONDS = 0.05
 MIN_RATE, MAX_RATE = 4_000, 384_000  # Hz
 MAX_BYTES = 2**30

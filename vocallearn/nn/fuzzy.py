@@ -125,16 +125,23 @@ class FuzzyNetwork(nn.Module):
         self.readout.partial_fit_moments(self._moments(x, y, self._weights(x, y, lengths, None)))
         return self
 
-    def describe(self, inputs: Sequence[str] | None = None, outputs: Sequence[str] | None = None, terms: int = 3) -> str:
+    def describe(
+        self, inputs: Sequence[str] | None = None, outputs: Sequence[str] | None = None, terms: int = 3
+    ) -> str:
         """The rules in words, in the inputs' own units, each with its `terms` strongest conditions and slopes."""
         inputs = inputs or [f"x{index}" for index in range(self.in_features)]
         outputs = outputs or [f"y{index}" for index in range(self.out_features)]
         departures = self.readout.weight[:-1].unflatten(0, (self.rules, -1))
         lines, terms = [], min(terms, self.in_features)
-        for number, (centre, width, rule) in enumerate(zip(self.centres, self.widths, departures, strict=True), 1):
+        for number, (centre, width, rule) in enumerate(
+            zip(self.centres, self.widths, departures, strict=True), 1
+        ):
             place, reach = self.mean + centre * self.deviation, width * self.deviation
             chosen = ((centre.abs() + 1) / width).topk(terms).indices.tolist()
-            lines.append(f"Rule {number}: if " + " and ".join(f"{inputs[i]} is {place[i]:.3g} ± {reach[i]:.3g}" for i in chosen))
+            lines.append(
+                f"Rule {number}: if "
+                + " and ".join(f"{inputs[i]} is {place[i]:.3g} ± {reach[i]:.3g}" for i in chosen)
+            )
             slopes = rule[1:] + self.linear.weight[:-1]
             at_centre = rule[0] + self.linear.weight[-1] + centre.double() @ slopes
             for name, value, slope in zip(outputs, at_centre, slopes.T, strict=True):
@@ -145,7 +152,9 @@ class FuzzyNetwork(nn.Module):
 
     def _weights(self, x: Tensor, y: Tensor, lengths: Tensor | None, weights: Tensor | None) -> Tensor:
         if y.shape != (*self.scaled(x).shape[:2], self.out_features):
-            raise InputError(f"expected {self.out_features} targets for each frame of {tuple(x.shape)}, got {tuple(y.shape)}")
+            raise InputError(
+                f"expected {self.out_features} targets for each frame of {tuple(x.shape)}, got {tuple(y.shape)}"
+            )
         weights = x.new_ones(x.shape[:2]) if weights is None else weights.to(x).expand(x.shape[:2])
         lengths = check_lengths(x, lengths)
         return weights if lengths is None else weights.where(frame_mask(lengths, x.shape[1]), 0)
@@ -158,7 +167,9 @@ class FuzzyNetwork(nn.Module):
         total = torch.zeros_like(self.readout.moments)
         chunks = (each[weights > 0].split(_CHUNK) for each in (self.firing(x), self.scaled(x), y, weights))
         for firing, scaled, target, weight in zip(*chunks, strict=True):
-            total += self.readout.moments_of(regressors(firing, scaled), target - self.linear(scaled), weights=weight)
+            total += self.readout.moments_of(
+                regressors(firing, scaled), target - self.linear(scaled), weights=weight
+            )
         return total
 
     def _set_rules(self, centres: Tensor, widths: Tensor) -> None:

@@ -23,7 +23,9 @@ class RidgeReadout(nn.Module):
     moments: Tensor  # of the frames learnt so far; see `least_squares`
     ridge: Tensor
 
-    def __init__(self, in_features: int, out_features: int, ridge: float = 1e-3, intercept: bool = True) -> None:
+    def __init__(
+        self, in_features: int, out_features: int, ridge: float = 1e-3, intercept: bool = True
+    ) -> None:
         super().__init__()
         if not ridge >= 0:
             raise InputError(f"ridge must be 0 or more, got {ridge}")
@@ -32,6 +34,11 @@ class RidgeReadout(nn.Module):
         self.register_buffer("weight", torch.zeros(in_features + 1, out_features, dtype=torch.float64))
         self.register_buffer("moments", torch.zeros(size, size, dtype=torch.float64))
         self.register_buffer("ridge", torch.tensor(ridge, dtype=torch.float64))
+
+    @property
+    def frames(self) -> Tensor:
+        """The total weight of the frames learnt so far."""
+        return self.moments[..., self.in_features, self.in_features]
 
     def forward(self, x: Tensor, lengths: Tensor | None = None) -> Tensor:
         weight = self.weight.to(x.dtype)
@@ -49,8 +56,10 @@ class RidgeReadout(nn.Module):
         """The sufficient statistics of these frames, summed in chunks; the readout does not change."""
         leading = self.ridge.ndim
         shared = x.shape[leading:-1]
-        if x.shape[-1] != self.in_features or y.shape[-1] != self.out_features or (
-            y.shape[:-1] not in (x.shape[:-1], shared)
+        if (
+            x.shape[-1] != self.in_features
+            or y.shape[-1] != self.out_features
+            or (y.shape[:-1] not in (x.shape[:-1], shared))
         ):
             raise InputError(
                 f"expected {self.in_features} inputs and {self.out_features} targets on the same frames, "

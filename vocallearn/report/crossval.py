@@ -29,7 +29,10 @@ def with_spread(values: Sequence[float], form: str = ".4f") -> str:
 
 
 def score_cells(result: Mapping[str, Any]) -> list[str]:
-    return [with_spread(result[name], ".4f" if "mse" in name else ".0%") if name in result else "" for name in COLUMNS]
+    return [
+        with_spread(result[name], ".4f" if "mse" in name else ".0%") if name in result else ""
+        for name in COLUMNS
+    ]
 
 
 class CrossValidationResults(lightning.Callback):
@@ -43,22 +46,42 @@ class CrossValidationResults(lightning.Callback):
             return
         loggers = iter(trainer.loggers)
         for model, result in task.results.items():
-            for index, (settings, logger) in enumerate(zip(self.members[model].values(), loggers, strict=False)):
-                log_settings(logger, settings, {name: result[name][index] for name in COLUMNS if index < len(result.get(name, ()))})
+            for index, (settings, logger) in enumerate(
+                zip(self.members[model].values(), loggers, strict=False)
+            ):
+                log_settings(
+                    logger,
+                    settings,
+                    {name: result[name][index] for name in COLUMNS if index < len(result.get(name, ()))},
+                )
         headline = {
-            f"{model}_{name}": fmean(result[name]) for model, result in task.results.items() for name in COLUMNS if name in result
+            f"{model}_{name}": fmean(result[name])
+            for model, result in task.results.items()
+            for name in COLUMNS
+            if name in result
         }
-        models = {model: {"members": list(self.members[model])} | result for model, result in task.results.items()}
+        models = {
+            model: {"members": list(self.members[model])} | result for model, result in task.results.items()
+        }
         _report(models, task.ridges, task.scorer.baselines).write(self.folder / "report.html")
-        write_json(self.folder / "metrics.json", headline | {"models": models, "ridges": task.ridges, "baselines": task.scorer.baselines})
+        write_json(
+            self.folder / "metrics.json",
+            headline | {"models": models, "ridges": task.ridges, "baselines": task.scorer.baselines},
+        )
 
 
 def _report(models: Mapping[str, Any], ridges: Sequence[float], baselines: Mapping[str, float]) -> Page:
-    page = Page("Leave-one-syllable-out cross-validation", "Table I of Philippsen et al. 2014: mean ± deviation over the members.")
+    page = Page(
+        "Leave-one-syllable-out cross-validation",
+        "Table I of Philippsen et al. 2014: mean ± deviation over the members.",
+    )
     page.table(["", *COLUMNS.values()], ([model, *score_cells(result)] for model, result in models.items()))
     page.tiles({name.replace("_", " "): f"{value:.4f}" for name, value in baselines.items() if "mse" in name})
     if ridges:
-        page.section("Along the ridge", "Held-out errors. The inverse model's is in articulation here, since that needs no synthesis.")
+        page.section(
+            "Along the ridge",
+            "Held-out errors. The inverse model's is in articulation here, since that needs no synthesis.",
+        )
         figure, axes = figures.panels(1, 2)
         for each, measure in zip(axes.flat, ("forward_mse", "articulatory_mse"), strict=True):
             for model, result in models.items():
@@ -72,7 +95,9 @@ def _report(models: Mapping[str, Any], ridges: Sequence[float], baselines: Mappi
         (
             [model, name, f"{forward:.4f}", f"{inverse:.4f}"]
             for model, result in models.items()
-            for name, forward, inverse in zip(result["members"], result["forward_mse"], result["articulatory_mse"], strict=True)
+            for name, forward, inverse in zip(
+                result["members"], result["forward_mse"], result["articulatory_mse"], strict=True
+            )
         ),
     )
     return page

@@ -11,24 +11,42 @@ from vocallearn.simulators import TubeTract
 
 
 def fidelity_report(
-    speaker: str, metrics: Mapping[str, Any], tube: TubeTract, sets: Mapping[str, tuple[Tensor, Tensor]], names: Sequence[str]
+    speaker: str,
+    metrics: Mapping[str, Any],
+    tube: TubeTract,
+    sets: Mapping[str, tuple[Tensor, Tensor]],
+    names: Sequence[str],
 ) -> Page:
     """`sets` holds held-out parameters with VocalTractLab's audio, one utterance for each of `names`."""
-    page = Page(f"TubeTract for {speaker}", "Against VocalTractLab, on data that the fit never saw, from parameters alone.")
+    page = Page(
+        f"TubeTract for {speaker}",
+        "Against VocalTractLab, on data that the fit never saw, from parameters alone.",
+    )
     page.tiles(
         {
             "log-mel error, syllables": f"{metrics['log_mel_error_db']:.2f} dB",
             "closures found": f"{metrics['closures_found']:.1%}",
             "open frames closed": f"{metrics['open_closed']:.1%}",
         }
-        | {f"{name.replace('_accuracy', 's')} understood": f"{value:.1%}" for name, value in metrics.get("listener", {}).items()}
+        | {
+            f"{name.replace('_accuracy', 's')} understood": f"{value:.1%}"
+            for name, value in metrics.get("listener", {}).items()
+        }
     )
-    page.section("Spectra", "Mean absolute error over 40 mel bands, with a floor 60 dB below each utterance's loudest.")
+    page.section(
+        "Spectra", "Mean absolute error over 40 mel bands, with a floor 60 dB below each utterance's loudest."
+    )
     errors = metrics["log_mel_errors_db"]
-    page.table(["dB", "features", "waveform"], ([name, *(f"{e:.2f}" for e in each.values())] for name, each in errors.items()))
+    page.table(
+        ["dB", "features", "waveform"],
+        ([name, *(f"{e:.2f}" for e in each.values())] for name, each in errors.items()),
+    )
     chosen = slice(0, None, len(names) // 8 + 1)
     for name, (parameters, audio) in sets.items():
-        rows = {"VocalTractLab": tube.mfcc.mel(audio[chosen]), "tube features": tube.mel_power(parameters[chosen])}
+        rows = {
+            "VocalTractLab": tube.mfcc.mel(audio[chosen]),
+            "tube features": tube.mel_power(parameters[chosen]),
+        }
         rows["tube waveform"] = tube.mfcc.mel(tube(parameters[chosen]))
         figure = figures.spectrograms(rows, names[chosen])
         figure.suptitle(name)
@@ -38,7 +56,9 @@ def fidelity_report(
     formants = metrics["formants_hz"]
     cell = "{0[0]:.0f} / {0[1]:.0f} → {1[0]:.0f} / {1[1]:.0f}".format
     vowels = next(iter(formants.values()))
-    page.table(["vowel", *formants], ([vowel, *(cell(*way[vowel]) for way in formants.values())] for vowel in vowels))
+    page.table(
+        ["vowel", *formants], ([vowel, *(cell(*way[vowel]) for way in formants.values())] for vowel in vowels)
+    )
 
     page.section("Listen", "The same trajectories through both simulators.")
     parameters, audio = next(iter(sets.values()))
@@ -46,5 +66,8 @@ def fidelity_report(
         [Sound(real, tube.sample_rate, f"{name} VTL"), Sound(own, tube.sample_rate, "tube")]
         for name, real, own in zip(names, audio, tube(parameters), strict=True)
     ]
-    page.table([], ([cell for pair in pairs[start : start + 4] for cell in pair] for start in range(0, len(pairs), 4)))
+    page.table(
+        [],
+        ([cell for pair in pairs[start : start + 4] for cell in pair] for start in range(0, len(pairs), 4)),
+    )
     return page

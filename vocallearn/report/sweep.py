@@ -27,9 +27,17 @@ def sweep_report(settings: Sequence[str], measures: Sequence[str], table: Sequen
                 for place, scores in enumerate(groups.values()):
                     each.plot([place] * len(scores), scores, ".", color=figures.GREY)
                 each.plot([fmean(scores) for scores in groups.values()], "_-", color=figures.BLUE, ms=12)
-                each.set_xticks(range(len(groups)), [name[-24:] for name in groups], rotation=30, ha="right", parse_math=False)
+                each.set_xticks(
+                    range(len(groups)),
+                    [name[-24:] for name in groups],
+                    rotation=30,
+                    ha="right",
+                    parse_math=False,
+                )
                 each.set_xlabel(setting, parse_math=False)
                 each.set_title(measure, fontsize=10, parse_math=False)
         page.figure(figure, "Scores against settings: runs, and their mean")
-    page.table(header, ([f"{cell:.4g}" if isinstance(cell, float) else cell for cell in row] for row in table))
+    page.table(
+        header, ([f"{cell:.4g}" if isinstance(cell, float) else cell for cell in row] for row in table)
+    )
     return page

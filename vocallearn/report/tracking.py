@@ -11,7 +11,6 @@ from torch import Tensor
 
 from vocallearn.control.controller import Controller
 from vocallearn.control.loop import Tracked
-from vocallearn.control.outline import MidsagittalTract
 from vocallearn.control.reference import reference_activation
 from vocallearn.data.ema.sources import EmaCorpus
 from vocallearn.data.ema.stretches import LEAD_IN, Stretch
@@ -38,18 +37,25 @@ class TrackingResults(lightning.Callback):
     def on_train_epoch_end(self, trainer: Any, task: Any) -> None:
         if not trainer.is_global_zero:
             return
-        fold, step, writer = tracking_metrics(task.history[-1:], CONTROLLER), trainer.current_epoch, trainer.logger.experiment
+        fold, step, writer = (
+            tracking_metrics(task.history[-1:], CONTROLLER),
+            trainer.current_epoch,
+            trainer.logger.experiment,
+        )
         for condition, methods in fold["conditions"].items():
             for method, errors in methods.items():
                 writer.add_scalar(f"position_rmse_mm {condition}/{method}", errors["position_rmse_mm"], step)
         writer.add_figure("growth", _growth(task.history[-1:]), step)
-        print(f"Fold {step + 1}: {fold['position_rmse_mm']:.3f} mm with {task.controller.network.rules} rules", flush=True)
+        print(
+            f"Fold {step + 1}: {fold['position_rmse_mm']:.3f} mm with {task.controller.network.rules} rules",
+            flush=True,
+        )
         if step + 1 == trainer.max_epochs:
             corpus = trainer.datamodule.corpus
             metrics = described(tracking_metrics(task.history, CONTROLLER), corpus)
             log_settings(trainer.logger, self.settings, {name: metrics[name] for name in MEASURES})
             page = tracking_report(self.title, metrics)
-            _add_syllables(page, task, corpus)
+            _add_syllables(page, task)
             add_network(page, task.controller, task.history)
             page.write(self.folder / "report.html")
             write_json(self.folder / "metrics.json", metrics)
@@ -58,7 +64,9 @@ class TrackingResults(lightning.Callback):
 
 def described(metrics: dict[str, Any], corpus: EmaCorpus) -> dict[str, Any]:
     stretches = {speaker: len(each) for speaker, each in corpus.speakers.items()}
-    return metrics | {"data": {"description": corpus.description, "stretches": stretches, "problems": corpus.problems}}
+    return metrics | {
+        "data": {"description": corpus.description, "stretches": stretches, "problems": corpus.problems}
+    }
 
 
 def tracking_report(title: str, metrics: Mapping[str, Any]) -> Page:
@@ -83,10 +91,18 @@ def tracking_report(title: str, metrics: Mapping[str, Any]) -> Page:
     def cell(errors: Mapping[str, float] | None) -> str:
         return "unstable" if errors is None else "{:.3f} / {:.1f}".format(*errors.values())
 
-    page.section("Controllers", "RMSE of position (mm) / velocity (mm/s). The exact inverse knows nothing of mismatch.")
+    page.section(
+        "Controllers", "RMSE of position (mm) / velocity (mm/s). The exact inverse knows nothing of mismatch."
+    )
     methods = dict.fromkeys(method for each in conditions.values() for method in each)
-    page.table(["", *conditions], ([method, *(cell(each.get(method)) for each in conditions.values())] for method in methods))
-    page.section("Channels", "The paper's table 2. Its own figures are for MOCHA-TIMIT, so they are no like-for-like comparison.")
+    page.table(
+        ["", *conditions],
+        ([method, *(cell(each.get(method)) for each in conditions.values())] for method in methods),
+    )
+    page.section(
+        "Channels",
+        "The paper's table 2. Its own figures are for MOCHA-TIMIT, so they are no like-for-like comparison.",
+    )
     channels = metrics["channels"].values()
     page.table(
         ["", *CHANNELS],
@@ -105,21 +121,30 @@ def add_network(page: Page, controller: Controller, folds: Sequence[Mapping[str,
     page.listing("The rules", controller.network.describe(_INPUTS, MUSCLES))
 
 
-def _add_syllables(page: Page, task: Tracking, corpus: EmaCorpus) -> None:
+def _add_syllables(page: Page, task: Tracking) -> None:
     assert task.shown is not None
     (test, tracked), controller = task.shown, task.controller
-    speaker = list(corpus.speakers.values())[-1]
-    tract = MidsagittalTract(np.concatenate([each.motion[LEAD_IN:, :12].numpy() for each in speaker]))
     for number, wanted in enumerate((("b", "aa"), ("k", "ii"))):
-        index = max(range(len(test.items)), key=lambda i: (test.items[i].phones == wanted, len(test.items[i].motion)))
+        index = max(
+            range(len(test.items)), key=lambda i: (test.items[i].phones == wanted, len(test.items[i].motion))
+        )
         item = test.items[index]
         own = Tracked(*(each[index, LEAD_IN : len(item.motion)] for each in tracked))
-        page.section(f"/{' '.join(item.phones or ())}/", "The tract in 89 sections, at a quarter of its speed until played.")
-        add_moving_tract(page, tract, own.position + controller.rest, own.activation)
-        page.figure(positions(item.motion[LEAD_IN:, :12], own.position + controller.rest), "Measured and tracked")
+        page.section(
+            f"/{' '.join(item.phones or ())}/",
+            "The tract in 89 sections, at a quarter of its speed until played.",
+        )
+        add_moving_tract(page, controller, own.position + controller.rest, own.activation)
+        page.figure(
+            positions(item.motion[LEAD_IN:, :12], own.position + controller.rest), "Measured and tracked"
+        )
         if number == 0:
-            page.section("Two muscles", "The paper's figure 5: activation, its two parts, and the work done (eq. 24).")
-            page.figure(_muscles(item, own, controller.plant().energy(own.activation, own.velocity)), "Muscles")
+            page.section(
+                "Two muscles", "The paper's figure 5: activation, its two parts, and the work done (eq. 24)."
+            )
+            page.figure(
+                _muscles(item, own, controller.plant().energy(own.activation, own.velocity)), "Muscles"
+            )
 
 
 def positions(measured: Tensor, tracked: Tensor) -> Figure:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from vocallearn.errors import InputError
 from vocallearn.features import MFCC
-from vocallearn.padding import check_lengths, hold_last, zero_padding
+from vocallearn.padding import check_lengths, hold_last, pad, zero_padding
 
 # VocalTractLab's 19 tract and 11 glottis parameters, in its order.
 PARAMETERS = (
@@ -29,7 +29,9 @@ class Simulator(nn.Module, ABC):
     def checked(self, commands: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor | None]:
         """Refuse commands of the wrong shape or with NaN. Returns them with the last frame held in padding."""
         if commands.ndim != 3 or commands.shape[-1] != self.in_features or commands.numel() == 0:
-            raise InputError(f"expected (batch, time, {self.in_features}) commands, got {tuple(commands.shape)}")
+            raise InputError(
+                f"expected (batch, time, {self.in_features}) commands, got {tuple(commands.shape)}"
+            )
         lengths = check_lengths(commands, lengths)
         commands = hold_last(commands, lengths)
         if not commands.isfinite().all():
@@ -64,6 +66,13 @@ class Synthesizer(Simulator):
         commands, lengths = self.checked(commands, lengths)
         audio = self.synthesize(commands, lengths)
         return zero_padding(audio[..., None], self.sample_lengths(lengths))[..., 0]
+
+    def speak(self, articulations: list[Tensor]) -> list[Tensor]:
+        """`(time, 30)` utterances of any lengths to their `(samples,)` sounds."""
+        return [
+            audio[: (len(each) - 1) * self.hop]
+            for audio, each in zip(self(*pad(articulations)), articulations, strict=True)
+        ]
 
     def mel_power(self, commands: Tensor, lengths: Tensor | None = None) -> Tensor:
         """The `(batch, time, 40)` mel spectra of the sound. A back end may find them without a waveform."""

@@ -1,6 +1,7 @@
 """The checkpoint of a run: written atomically, with a format version, and read without running code."""
 
 import io
+import math
 import pickle
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from vocallearn.storage import check_version, write_atomically
 
 CHECKPOINT = Path("checkpoints", "last.ckpt")  # within a run directory
 CHECKPOINT_VERSION = 1
+PRETRAINED = Path(__file__).parents[1] / "pretrained"
 
 
 def write_checkpoint(path: Path, checkpoint: dict[str, Any]) -> None:
@@ -39,10 +41,32 @@ def read_checkpoint(path: str | Path, part: str | None = None) -> dict[str, Any]
     return checkpoint
 
 
+def export(source: Path, part: str, path: Path) -> None:
+    """Write just the learner or controller of a run, a fifth of the size: moments as float32 triangles."""
+    checkpoint = read_checkpoint(source, part)
+    state = {f"{part}.{name}": value for name, value in state_under(part, checkpoint).items()}
+    triangles = {}
+    for name in [name for name in state if name.endswith(".moments")]:
+        rows, columns = torch.triu_indices(*state[name].shape[-2:])
+        triangles[name] = state.pop(name)[..., rows, columns].float()
+    kept = {key: checkpoint[key] for key in (part, "speaker") if key in checkpoint}
+    write_checkpoint(path, kept | {"state_dict": state, "triangles": triangles})
+
+
 def state_under(prefix: str, checkpoint: dict[str, Any]) -> dict[str, torch.Tensor]:
     """The state of one submodule of the task."""
-    state = checkpoint["state_dict"]
+    state = checkpoint["state_dict"] | {
+        name: _symmetric(each) for name, each in checkpoint.get("triangles", {}).items()
+    }
     return {name.removeprefix(f"{prefix}."): state[name] for name in state if name.startswith(f"{prefix}.")}
+
+
+def _symmetric(triangle: torch.Tensor) -> torch.Tensor:
+    size = math.isqrt(2 * triangle.shape[-1])
+    rows, columns = torch.triu_indices(size, size)
+    matrix = triangle.new_empty(*triangle.shape[:-1], size, size)
+    matrix[..., rows, columns] = matrix[..., columns, rows] = triangle
+    return matrix.double()
 
 
 class CheckpointFiles(TorchCheckpointIO):
@@ -51,7 +75,9 @@ class CheckpointFiles(TorchCheckpointIO):
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         write_checkpoint(Path(path), checkpoint)
 
-    def load_checkpoint(self, path: Any, map_location: Any = None, weights_only: Any = None) -> dict[str, Any]:
+    def load_checkpoint(
+        self, path: Any, map_location: Any = None, weights_only: Any = None
+    ) -> dict[str, Any]:
         return read_checkpoint(path)
 
 

@@ -22,7 +22,9 @@ class Folds:
     held_out_errors: Tensor
 
 
-def leave_one_out(network: EchoStateNetwork, x: Tensor, y: Tensor, groups: Tensor, ridges: Tensor | None = None) -> Folds:
+def leave_one_out(
+    network: EchoStateNetwork, x: Tensor, y: Tensor, groups: Tensor, ridges: Tensor | None = None
+) -> Folds:
     """One fold for each number in `groups`, `(batch,)`, from 0 on. A plain network has no members' dimension.
 
     Several `ridges` share one factorisation in each fold; by default the network's own is used.
@@ -36,7 +38,9 @@ def leave_one_out(network: EchoStateNetwork, x: Tensor, y: Tensor, groups: Tenso
     def fold(held_out: Tensor) -> tuple[Tensor, ...]:
         training = total - held_out
         if ridges is None:
-            weights = least_squares.solve(training, readout.in_features, readout.ridge, readout.intercept)[None]
+            weights = least_squares.solve(training, readout.in_features, readout.ridge, readout.intercept)[
+                None
+            ]
         else:
             weights = least_squares.ridge_path(training, readout.in_features, ridges, readout.intercept)
         return weights, *(least_squares.mean_squared_error(each, weights) for each in (training, held_out))

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from vocallearn.errors import InputError
 from vocallearn.features import RangeScaler
 from vocallearn.nn import EchoStateNetwork
-from vocallearn.tasks.checkpoint import read_checkpoint, state_under
+from vocallearn.tasks.checkpoint import PRETRAINED, read_checkpoint, state_under
 from vocallearn.tasks.prior import MovementPrior
 
 
@@ -58,13 +58,23 @@ class Learner(nn.Module):
         return [self.forward_model.structure(), self.inverse_model.structure()]
 
     @classmethod
-    def load(cls, path: str | Path, member: int = 0) -> Self:
-        """A learner from a run directory or checkpoint, on the CPU. It can go on with `partial_fit`."""
+    def load(cls, path: str | Path | None = None, member: int = 0, speaker: str | None = None) -> Self:
+        """A run directory's or checkpoint's learner, or the pretrained one. It can go on with `partial_fit`.
+
+        With `speaker`, a `Speaker.digest`, a learner that was trained with another tract is refused.
+        """
+        path = path or PRETRAINED / "learner.ckpt"
         checkpoint = read_checkpoint(path, "learner")
+        if speaker not in (None, checkpoint["speaker"]):
+            raise InputError(
+                f"{path}: was trained with another speaker file, and its movements do not fit this tract"
+            )
         state = state_under("learner", checkpoint)
         members = len(state["inverse_model.readout.ridge"])
         if not 0 <= member < members:
             raise InputError(f"{path}: has members 0 to {members - 1}, and no member {member}")
         learner = cls(*(EchoStateNetwork(**structure) for structure in checkpoint["learner"]))
-        learner.load_state_dict({name: value[member] if "_model." in name else value for name, value in state.items()})
+        learner.load_state_dict(
+            {name: value[member] if "_model." in name else value for name, value in state.items()}
+        )
         return learner

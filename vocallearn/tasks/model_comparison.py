@@ -55,7 +55,10 @@ class CrossValidation(ClosedFormTask):
         if self.ridges:
             ridges = torch.tensor(self.ridges, dtype=torch.float64)
             forward, inverse = (leave_one_out(*side, corpus.syllable, ridges) for side in sides.values())
-            errors = {"forward_mse": forward.held_out_errors * to_scorer, "articulatory_mse": inverse.held_out_errors}
+            errors = {
+                "forward_mse": forward.held_out_errors * to_scorer,
+                "articulatory_mse": inverse.held_out_errors,
+            }
             result["path"] = {measure: _mean(each) for measure, each in errors.items()}
         self.results[name] = result
 
@@ -64,11 +67,18 @@ class CrossValidation(ClosedFormTask):
         target, syllable = corpus.features[chosen], corpus.syllable[chosen]
         scores: dict[str, list[float]] = {}
         for shift, measure in enumerate(("inverse_mse", "inverse_training_mse")):
-            scaled = predict_by_fold(learner.inverse_model, weights, learner.sound_scaler(target), (syllable + shift) % len(weights))
+            scaled = predict_by_fold(
+                learner.inverse_model,
+                weights,
+                learner.sound_scaler(target),
+                (syllable + shift) % len(weights),
+            )
             for articulation in self.voice.clip(learner.articulation_scaler.inverse(scaled[: self.speaking])):
                 audio = shared_out(self.voice, articulation)
                 values = {measure: self.scorer.error(self.voice.mfcc(audio), target)}
-                for key, value in (values | (self.scorer.listen(audio, syllable).correct() if shift == 0 else {})).items():
+                for key, value in (
+                    values | (self.scorer.listen(audio, syllable).correct() if shift == 0 else {})
+                ).items():
                     scores.setdefault(key, []).append(value.mean().item())
         return scores
 

@@ -21,7 +21,7 @@ from vocallearn.errors import InputError
 from vocallearn.nn import EchoStateNetwork, FuzzyNetwork
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import MassSpringTract
-from vocallearn.tasks.checkpoint import read_checkpoint, state_under
+from vocallearn.tasks.checkpoint import PRETRAINED, read_checkpoint, state_under
 from vocallearn.tasks.closed_form import ClosedFormTask
 
 CONTROLLER = "network + PID + adaptation"
@@ -82,7 +82,9 @@ class Tracking(ClosedFormTask):
         self.fit_speaker(fold.train)
         return self.score(fold.test, lambda plant: self.fit_networks(plant, fold.train))
 
-    def score(self, test: Stretches, networks_for: Callable[[MassSpringTract], dict[str, Any]]) -> dict[str, Any]:
+    def score(
+        self, test: Stretches, networks_for: Callable[[MassSpringTract], dict[str, Any]]
+    ) -> dict[str, Any]:
         """Squared errors, summed by channel, as `[condition][method]`; and the rules that grew."""
         motion = self.controller.centred(test.motion)
         networks: dict[tuple[float, float], dict[str, Any]] = {}
@@ -92,7 +94,9 @@ class Tracking(ClosedFormTask):
             if condition.learnt not in networks:
                 networks[condition.learnt] = networks_for(plant)
             own = networks[condition.learnt]
-            tracked = {CONTROLLER: self.track_adaptively(own["network"], plant, condition.gains, motion, test)}
+            tracked = {
+                CONTROLLER: self.track_adaptively(own["network"], plant, condition.gains, motion, test)
+            }
             if self.baselines:
                 tracked |= self._track_baselines(own, plant, condition, motion)
             if not errors:
@@ -116,9 +120,17 @@ class Tracking(ClosedFormTask):
         if not self.baselines:
             return {"network": network}
         memoryless, single = copy.deepcopy(network), copy.deepcopy(network)
-        memoryless.recurrent, single.growth = False, dataclasses.replace(network.growth, samples=2, max_rules=1)
+        memoryless.recurrent, single.growth = (
+            False,
+            dataclasses.replace(network.growth, samples=2, max_rules=1),
+        )
         reservoir = EchoStateNetwork(
-            36, 8, spectral_radius=0.5, input_scale=0.1, bias_scale=0.3, generator=generator_for(self.seed, "esn")
+            36,
+            8,
+            spectral_radius=0.5,
+            input_scale=0.1,
+            bias_scale=0.3,
+            generator=generator_for(self.seed, "esn"),
         )
         reservoir.to(x.device).fit(network.scaled(x), y, weights=weights)
         return {
@@ -134,11 +146,17 @@ class Tracking(ClosedFormTask):
         """Syllable after syllable in a few lanes, each of which carries what it has adapted to the next."""
         weights = motion.new_zeros(_LANES, network.readout.in_features, 8)
         noise, parts = generator_for(self.seed, "sensor"), []
-        for lanes, scored, lengths in zip(*(x.split(_LANES) for x in (motion, test.scored, test.lengths)), strict=True):
+        for lanes, scored, lengths in zip(
+            *(x.split(_LANES) for x in (motion, test.scored, test.lengths)), strict=True
+        ):
             lanes = lanes[:, : lengths.max()]
-            adaptation = Adaptation(self.law, consequent_regressors(network, lanes), scored, weights[: len(lanes)])
+            adaptation = Adaptation(
+                self.law, consequent_regressors(network, lanes), scored, weights[: len(lanes)]
+            )
             tracked = track(plant, lanes[..., :12], at_control_rate(network, lanes), gains, adaptation, noise)
-            parts.append([torch.nn.functional.pad(x, (0, 0, 0, motion.shape[1] - x.shape[1])) for x in tracked])
+            parts.append(
+                [torch.nn.functional.pad(x, (0, 0, 0, motion.shape[1] - x.shape[1])) for x in tracked]
+            )
         return Tracked(*map(torch.cat, zip(*parts, strict=True)))
 
     def _track_baselines(
@@ -156,7 +174,9 @@ class Tracking(ClosedFormTask):
         tracked = {}
         for gains, group in groups:
             noise = generator_for(self.seed, "sensor")
-            together = track(plant, motion[..., :12], torch.stack(list(group.values())), gains, generator=noise)
+            together = track(
+                plant, motion[..., :12], torch.stack(list(group.values())), gains, generator=noise
+            )
             tracked |= {name: Tracked(*each) for name, *each in zip(group, *together, strict=True)}
         return tracked | {"the mean": Tracked(*map(torch.zeros_like, tracked["network alone"]))}
 
@@ -167,9 +187,9 @@ class Tracking(ClosedFormTask):
         self.history = checkpoint["history"]
 
 
-def load_controller(path: str | Path) -> Controller:
-    """The controller of a tracking run's last fold, from its directory or checkpoint."""
-    checkpoint = read_checkpoint(path, "controller")
+def load_controller(path: str | Path | None = None) -> Controller:
+    """The controller of a tracking run's last fold, from its directory or checkpoint, or the pretrained one."""
+    checkpoint = read_checkpoint(path or PRETRAINED / "controller.ckpt", "controller")
     controller = Controller(FuzzyNetwork(36, 8, **checkpoint["controller"]))
     controller.load_state_dict(state_under("controller", checkpoint))
     return controller
@@ -177,7 +197,9 @@ def load_controller(path: str | Path) -> Controller:
 
 def _table_targets(stretches: Stretches) -> Tensor:
     frames = stretches.motion.shape[1]
-    steps = [reference_activation(item.phones, item.vowel_start, frames) for item in stretches.items if item.phones]
+    steps = [
+        reference_activation(item.phones, item.vowel_start, frames) for item in stretches.items if item.phones
+    ]
     return torch.stack(steps).to(stretches.motion)
 
 

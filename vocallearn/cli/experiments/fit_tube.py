@@ -18,17 +18,29 @@ from vocallearn.simulators import TubeTract, VocalTractLab
 from vocallearn.storage import write_json
 from vocallearn.tasks.tube_fitting import AcousticsFitting, GeometryFitting
 
-_STAGES = {"geometry": (GeometryFitting, tube_samples.posture_samples), "acoustics": (AcousticsFitting, tube_samples.sound_samples)}
+_STAGES = {
+    "geometry": (GeometryFitting, {"postures": tube_samples.posture_samples}),
+    "acoustics": (
+        AcousticsFitting,
+        {"sounds": tube_samples.sound_samples, "resonances": tube_samples.resonance_samples},
+    ),
+}
 _HELD_OUT = "fidelity"  # the seed of all that is measured
 
 
 def run(config: DictConfig, folder: Path) -> None:
     voice = build.instantiate(config.voice)
     tube = TubeTract(limits=voice.limits, seed=config.seed)
-    for name, (task, sample) in _STAGES.items():
+    for name, (task, samplers) in _STAGES.items():
         stage, finished = config[name], folder / "checkpoints" / f"{name}.safetensors"
         if not finished.exists():
-            samples = sample(voice, stage.parts, config.seed)
+            generator = generator_for(config.seed, name)
+            batches = {
+                kind: tube_samples.random_batches(
+                    sample(voice, stage[kind].parts, config.seed), stage[kind].batch_size, generator
+                )
+                for kind, sample in samplers.items()
+            }
             trainer = build.instantiate(
                 config.trainer,
                 max_steps=stage.steps,
@@ -39,7 +51,6 @@ def run(config: DictConfig, folder: Path) -> None:
                 enable_progress_bar=False,
             )
             print(f"Fitting the {name} in {stage.steps} steps", flush=True)
-            batches = tube_samples.random_batches(samples, stage.batch_size, generator_for(config.seed, name))
             trainer.fit(task(tube, stage.learning_rate), batches)
             tube.save(finished)
         tube = TubeTract(finished)
@@ -49,20 +60,32 @@ def run(config: DictConfig, folder: Path) -> None:
 
 def _measure(config: DictConfig, folder: Path, tube: TubeTract, voice: VocalTractLab) -> None:
     corpus = Corpus(seed=_HELD_OUT, tutor=VocalTractLab(workers=config.workers))
-    sets = {name: (parameters, voice(parameters)) for name, parameters in _trajectories(config, corpus, voice).items()}
+    sets = {
+        name: (parameters, voice(parameters))
+        for name, parameters in _trajectories(config, corpus, voice).items()
+    }
     errors = {name: fidelity.log_mel_errors(tube, *each) for name, each in sets.items()}
     postures = tube_samples.posture_samples(voice, 1, _HELD_OUT)
     vowels = torch.stack([corpus.tutor.posture(vowel) for vowel in corpus.vowels])
-    formants = fidelity.formant_pairs(tube, voice, movements.carry_over(vowels, corpus.tutor.speaker, voice.speaker))
+    formants = fidelity.formant_pairs(
+        tube, voice, movements.carry_over(vowels, corpus.tutor.speaker, voice.speaker)
+    )
     metrics: dict[str, Any] = {
         "log_mel_error_db": max(errors["syllables"].values()),
         **fidelity.closure_rates(tube, postures["parameters"], postures["area"]),
         "log_mel_errors_db": errors,
-        "largest_formant_error": {way: (own / real - 1).abs().max().item() for way, (real, own) in formants.items()},
-        "formants_hz": {way: dict(zip(corpus.vowels, torch.stack(pair, 1).tolist(), strict=True)) for way, pair in formants.items()},
+        "largest_formant_error": {
+            way: (own / real - 1).abs().max().item() for way, (real, own) in formants.items()
+        },
+        "formants_hz": {
+            way: dict(zip(corpus.vowels, torch.stack(pair, 1).tolist(), strict=True))
+            for way, pair in formants.items()
+        },
     }
     if voice.speaker.digest == corpus.tutor.speaker.digest:  # the listener knows only this voice
-        verdict = build.scorer(corpus, config.listener, voice).listen(tube(sets["syllables"][0]), torch.arange(len(corpus.names)))
+        verdict = build.scorer(corpus, config.listener, voice).listen(
+            tube(sets["syllables"][0]), torch.arange(len(corpus.names))
+        )
         metrics["listener"] = {name: right.mean().item() for name, right in verdict.correct().items()}
     fidelity_report(voice.speaker.path.stem, metrics, tube, sets, corpus.names).write(folder / "report.html")
     write_json(folder / "metrics.json", metrics)
@@ -75,7 +98,8 @@ def _trajectories(config: DictConfig, corpus: Corpus, voice: VocalTractLab) -> d
     learner = build.learner(list(build.members(config.model, config.seed, 1).values()))
     attempts = learner.fit(*corpus.pairs(data.example_takes())).imitate(features)[0]
     syllables, attempts = (
-        voice.clip(movements.carry_over(each, corpus.tutor.speaker, voice.speaker)) for each in (articulation, attempts)
+        voice.clip(movements.carry_over(each, corpus.tutor.speaker, voice.speaker))
+        for each in (articulation, attempts)
     )
     perturbed = movements.perturbed(syllables, voice.limits, 0.02, 0.1, generator_for(_HELD_OUT))
     return {"syllables": syllables, "perturbed": perturbed, "attempts": attempts}

@@ -10,7 +10,9 @@ from vocallearn.errors import InputError
 from vocallearn.formats.text import MAX_TEXT_BYTES, check_file, numbered_lines, parse_number, read_text
 
 # MOCHA-TIMIT's channels, for copies that lack the header.
-_MOCHA = [f"{coil}_{axis}" for row in ("ui li ul ll tt", "tb td v **** bn") for axis in "xy" for coil in row.split()]
+_MOCHA = [
+    f"{coil}_{axis}" for row in ("ui li ul ll tt", "tb td v **** bn") for axis in "xy" for coil in row.split()
+]
 _HEADER_END = re.compile(rb"EST_Header_End[ \t]*(\r\n|\n|\r)", re.IGNORECASE)
 
 
@@ -31,7 +33,10 @@ def read_est_track(path: Path) -> Track:
 
     pairs = (line.split(None, 1) for line in content[: end.start()].decode("latin-1").splitlines())
     header = {pair[0].lower(): pair[1].strip() for pair in pairs if len(pair) == 2}
-    frames, channels = (int(parse_number(header.get(key.lower(), ""), f"{path}, {key}")) for key in ("NumFrames", "NumChannels"))
+    frames, channels = (
+        int(parse_number(header.get(key.lower(), ""), f"{path}, {key}"))
+        for key in ("NumFrames", "NumChannels")
+    )
     breaks = header.get("breakspresent", "false").lower() in ("true", "t", "1", "yes")
     width, body = 1 + breaks + channels, content[end.end() :]
     if frames < 1 or channels < 1 or frames * width > len(body):
@@ -42,7 +47,9 @@ def read_est_track(path: Path) -> Track:
         order = ">" if header.get("byteorder") == "10" else "<"
         table = np.frombuffer(body, f"{order}f4", len(body) // (4 * width) * width).reshape(-1, width)
     if len(table) != frames:
-        raise InputError(f"{path}: truncated or damaged: its header announces {frames} frames, and it holds {len(table)}")
+        raise InputError(
+            f"{path}: truncated or damaged: its header announces {frames} frames, and it holds {len(table)}"
+        )
     names = [header.get(f"channel_{index}", f"track{index}") for index in range(channels)]
     return _track(table.astype(float), names if "channel_0" in header or channels != 20 else _MOCHA, breaks)
 
@@ -54,8 +61,12 @@ def _ascii_frames(path: Path, text: str, width: int) -> np.ndarray:
         if not frames and line[0].isalpha():
             continue  # a title
         if len(fields) != width:
-            raise InputError(f"{path}: truncated or not an EST track: data line {number} has {len(fields)} of {width} values")
-        frames.append(np.array([parse_number(field, f"{path}, data line {number}", gaps=True) for field in fields]))
+            raise InputError(
+                f"{path}: truncated or not an EST track: data line {number} has {len(fields)} of {width} values"
+            )
+        frames.append(
+            np.array([parse_number(field, f"{path}, data line {number}", gaps=True) for field in fields])
+        )
     if not frames:
         raise InputError(f"{path}: holds no frames of an EST track")
     return np.stack(frames)

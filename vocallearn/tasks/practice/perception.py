@@ -22,12 +22,16 @@ class Percept:
             and so are free: 1 is the level, 2 adds the tilt.
     """
 
-    def __init__(self, power: Tensor, lengths: Tensor | None = None, floor: Tensor | None = None, channel: int = 0) -> None:
-        self.lengths, self.floor = lengths, 0 if floor is None else floor
+    def __init__(
+        self, power: Tensor, lengths: Tensor | None = None, floor: Tensor | None = None, channel: int = 0
+    ) -> None:
+        self.power, self.lengths, self.floor = power, lengths, 0 if floor is None else floor
         bands = torch.arange(BANDS, device=power.device)
         width = 1.2 * torch.sigmoid((12 - bands) / 3) + 0.3
         self.blur = (-0.5 * ((bands[:, None] - bands) / width).square()).softmax(0)
-        shapes = torch.cos(torch.pi * (bands + 0.5) / BANDS * torch.arange(channel, device=power.device)[:, None])
+        shapes = torch.cos(
+            torch.pi * (bands + 0.5) / BANDS * torch.arange(channel, device=power.device)[:, None]
+        )
         self.shapes = nn.functional.normalize(shapes, dim=1)
         self.level = self._level(power)
 
@@ -40,17 +44,29 @@ class Percept:
 
     def distance(self, power: Tensor) -> Tensor:
         """`(..., batch, time, 40)` to `(..., batch)`, in about dB."""
+        return self.distances(power).sum(-1)
+
+    def distances(self, power: Tensor) -> Tensor:
+        """Each frame's part of the distance."""
         level = self._level(power)
         if len(self.shapes):
-            colour = ((self.level - level) * self.loudness).sum(-2, keepdim=True) @ self.shapes.T @ self.shapes
+            colour = (
+                ((self.level - level) * self.loudness).sum(-2, keepdim=True) @ self.shapes.T @ self.shapes
+            )
             level = self._level(power, 10 ** (colour.detach().clamp(-25, 25) / 10))
         difference = level - self.level
-        return ((_robust(difference) + _robust(_change(difference))).mean(-1) * self.weights).sum(-1)
+        return (_robust(difference) + _robust(_change(difference))).mean(-1) * self.weights
 
     def _level(self, power: Tensor, gain: Tensor | float = 1) -> Tensor:
         least = 10 ** (-FLOOR_DB / 10)
         relative = relative_power(hold_last(power, self.lengths) @ self.blur) - least
         return 10 * (relative * gain + least + self.floor).log10()
+
+
+def match_weights(distance: Tensor, selectivity: float = 3) -> Tensor:
+    """How much each of `(..., batch)` attempts should teach: (median distance / its own) ^ selectivity, up to 1."""
+    distance = distance.clamp_min(1e-6)
+    return (distance.median(-1, keepdim=True).values / distance).pow(selectivity).clamp_max(1)
 
 
 def _change(level: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 A strategy is any callable from `(batch, time, 30)` attempts and a `Rehearsal` to better attempts.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -14,6 +14,8 @@ from vocallearn.seeding import smooth_noise
 from vocallearn.simulators import TubeTract
 from vocallearn.tasks.practice.perception import Percept
 from vocallearn.tasks.prior import MovementPrior
+
+_AKIN = 0.11  # of the memory counts as the same movement as a chosen one
 
 
 @dataclass
@@ -28,20 +30,16 @@ class Rehearsal:
     oddness: float = 0.1  # the price of an unusual posture
     roughness: float = 3.0  # and of a jerky path
 
-    def cost(self, attempts: Tensor) -> Tensor:
-        """`(batch,)`: the perceived distance from the goals, plus the prior's prices."""
+    def cost(self, attempts: Tensor, attention: Tensor | float = 1) -> Tensor:
+        """`(batch,)`: the perceived distance from the goals, weighted over time, plus the prior's prices."""
         odd, rough = self.prior.costs(attempts, self.goals.lengths)
         power = self.tube.mel_power(self.tube.clip(attempts), self.goals.lengths)
-        return self.goals.distance(power) + self.oddness * odd + self.roughness * rough
+        return (self.goals.distances(power) * attention).sum(-1) + self.oddness * odd + self.roughness * rough
 
-    def best(self, attempts: Tensor, proposal: Callable[[Tensor], Tensor], tries: int) -> Tensor:
-        """For each goal the cheapest of its attempt and `tries` proposals, each made from the best so far."""
-        cost = self.cost(attempts)
-        for _ in range(tries):
-            candidate = self.tube.clip(proposal(attempts))
-            new_cost = self.cost(candidate)
-            attempts, cost = candidate.where((new_cost < cost)[:, None, None], attempts), new_cost.minimum(cost)
-        return attempts
+    def best(self, candidates: Sequence[Tensor], attention: Tensor | float = 1) -> Tensor:
+        """For each goal, the cheapest of its candidates."""
+        cheapest = torch.stack([self.cost(each, attention) for each in candidates]).argmin(0)
+        return self.tube.clip(torch.stack(list(candidates))[cheapest, torch.arange(len(cheapest))])
 
     def wobble(self, attempts: Tensor, width: float) -> Tensor:
         """A smooth random movement, as large as the prior's own spread and `width` frames slow."""
@@ -57,53 +55,83 @@ Strategy = Callable[[Tensor, Rehearsal], Tensor]
 
 @dataclass
 class Recall:
-    """Begin with a remembered movement, shifted a little in time, and glide from it into the imitation."""
+    """Try remembered movements whose first half sounds like the goal's, each spliced to a fitting ending.
 
-    tries: int = 48
+    The ending is the imitation's, or that of the movement whose last third sounds most like the goal's. Unlike
+    beginnings can sound alike, as lips and velum do before a voiceless closure, and no gradient leads from
+    one to the other. So several `hypotheses` get a short `trial` each, and the one with the best
+    beginning is kept; the rest is easy to polish.
+    """
+
+    hypotheses: int = 3
+    trial: Strategy | None = None
+    splices: int = 4
+    shift: int = 2  # frames by which a movement may come early or late
 
     def __call__(self, attempts: Tensor, rehearsal: Rehearsal) -> Tensor:
         if (memory := rehearsal.memory) is None or len(memory) == 0:
             return attempts
-        time = torch.arange(attempts.shape[1], device=attempts.device)[:, None]
+        frames = attempts.shape[1]
+        time = torch.arange(frames, device=attempts.device)
+        shifted = [
+            (time + shift).clamp(0, memory.shape[1] - 1) for shift in range(-self.shift, self.shift + 1)
+        ]
+        power = rehearsal.tube.mel_power(memory)
+        distances = torch.cat([rehearsal.goals.distances(power[:, None, index]) for index in shifted])
+        movements = torch.cat([memory[:, index] for index in shifted])
+        ending = movements[distances[..., -frames // 3 :].sum(-1).argmin(0)]
+        unlikeness = distances[..., : frames // 2].sum(-1)
+        halves = rehearsal.prior.coordinates(memory[:, : memory.shape[1] // 2]).flatten(1)
+        apart = torch.cdist(halves, halves)
+        akin = (apart <= apart.quantile(_AKIN, 0)).repeat(len(shifted), len(shifted))
 
-        def proposal(_: Tensor) -> Tensor:
-            known = memory[torch.randint(len(memory), (len(attempts),), generator=rehearsal.generator)]
-            frames = (time + rehearsal.uniform(attempts, -2, 2)).round().clamp(0, memory.shape[1] - 1).long()
-            share = torch.sigmoid((time - len(time) * rehearsal.uniform(attempts, 0.5, 0.7)) / 2)
-            return torch.lerp(known.gather(1, frames.expand_as(attempts)), attempts, share)
+        def splice(beginning: Tensor) -> Tensor:
+            share = torch.sigmoid((time[:, None] - frames * rehearsal.uniform(attempts, 0.52, 0.72)) / 1.5)
+            return torch.lerp(
+                beginning, ending.where(rehearsal.uniform(attempts, 0, 1) < 0.5, attempts), share
+            )
 
-        return rehearsal.best(attempts, proposal, self.tries)
+        candidates = []
+        for _ in range(self.hypotheses):
+            chosen = unlikeness.argmin(0)
+            unlikeness = unlikeness.masked_fill(akin[:, chosen], torch.inf)
+            spliced = rehearsal.best([splice(movements[chosen]) for _ in range(self.splices)])
+            candidates.append(spliced if self.trial is None else self.trial(spliced, rehearsal))
+        candidates.append(attempts if self.trial is None else self.trial(attempts, rehearsal))
+        return rehearsal.best(candidates, attention=torch.where(time < frames // 2, 3, 0.3))
 
 
 @dataclass
 class Explore:
     """Add a smooth random gesture at a random moment, and keep it if it helps. This can jump to a closure."""
 
-    tries: int = 48
+    rounds: int = 4
+    tries: int = 8
     size: float = 1.0
 
     def __call__(self, attempts: Tensor, rehearsal: Rehearsal) -> Tensor:
         time = torch.arange(attempts.shape[1], device=attempts.device)[:, None]
 
         def proposal(best: Tensor) -> Tensor:
-            moment = torch.multinomial(rehearsal.goals.weights.cpu().square(), 1, generator=rehearsal.generator)
-            bump = torch.exp(-0.5 * ((time - moment.to(best)[..., None]) / rehearsal.uniform(best, 3, 8)).square())
+            moment = torch.multinomial(
+                rehearsal.goals.weights.cpu().square(), 1, generator=rehearsal.generator
+            )
+            bump = torch.exp(
+                -0.5 * ((time - moment.to(best)[..., None]) / rehearsal.uniform(best, 3, 8)).square()
+            )
             return best + self.size * rehearsal.uniform(best, 0.2, 1) * bump * rehearsal.wobble(best, 12)
 
-        return rehearsal.best(attempts, proposal, self.tries)
+        for _ in range(self.rounds):
+            attempts = rehearsal.best([attempts, *(proposal(attempts) for _ in range(self.tries))])
+        return attempts
 
 
 @dataclass
 class Polish:
-    """Gradient descent through the tube, in the prior's coordinates and with steps that are smooth in time.
+    """Gradient descent through the tube, in the prior's coordinates and with steps that are smooth in time."""
 
-    `tremor` shakes each step, so that the result has a margin: a closure that barely holds would not survive
-    VocalTractLab, or the learner's own imprecision.
-    """
-
-    steps: int = 40
-    rate: float = 0.15
-    tremor: float = 0.1
+    steps: int = 30
+    rate: float = 0.035
 
     @torch.enable_grad()
     def __call__(self, attempts: Tensor, rehearsal: Rehearsal) -> Tensor:
@@ -113,9 +141,9 @@ class Polish:
         optimizer = torch.optim.Adam([change], self.rate, betas=(0.8, 0.95))
         for step in range(self.steps):
             optimizer.param_groups[0]["lr"] = self.rate * min(1, 2 * (1 - step / self.steps))
-            shaken = start + _smoothed(change, lengths) @ basis + self.tremor * rehearsal.wobble(attempts, 8)
+            candidate = start + _smoothed(change, lengths) @ basis
             optimizer.zero_grad()
-            rehearsal.cost(shaken).sum().backward(inputs=[change])
+            rehearsal.cost(candidate).sum().backward(inputs=[change])
             optimizer.step()
         return rehearsal.tube.clip(start + _smoothed(change.detach(), lengths) @ basis)
 

@@ -1,0 +1,13 @@
+_target_: vocallearn.data.voices.VariedVoices
+parts: 20  # of 128 nonsense words
+copies: 3  # voices for each word
+seed: ${seed}
+corpus:  # to validate on
+  _target_: vocallearn.data.corpus.Corpus
+  consonants: [_, b, d, g, p, t, k]
+  vowels: [a, e, i, o, u]
+  form: CV
+  seed: 0
+  tutor:
+    _target_: vocallearn.simulators.VocalTractLab
+    workers: ${workers}

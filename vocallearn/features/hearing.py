@@ -1,0 +1,68 @@
+"""A stranger's recording, brought as near to the learner's own voice as can be done without knowing the words."""
+
+import functools
+from dataclasses import dataclass
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+
+from vocallearn.features.mel import FLOOR_DB, MelPower
+from vocallearn.features.pitch import pitch_contour
+
+_OWN_PITCH = 115.0  # Hz, of the adult male whose tract the learner has
+_WARP_POWER = 0.27  # across men, women and children, formants rise about as this power of the pitch
+_CLOSURE = 15  # frames
+_WARPS = (0.95, 1.4)
+_mel_power = functools.lru_cache(maxsize=32)(MelPower)
+
+
+@dataclass
+class Heard:
+    power: (
+        Tensor  # (time, 40), scaled to the learner's tract, without the noise, relative to its loudest band
+    )
+    floor: Tensor  # (1, 40), the level in each band below which the recording says nothing
+    f0: Tensor | None  # (time,) Hz, on the same scale as `power`
+
+    def pieces(self, most: int = 300) -> list["Heard"]:
+        """Consecutive parts of at most `most` frames, cut where it is quietest, each relative to its own peak."""
+        loudness, cuts = self.power.sum(1), [0]
+        while len(loudness) - cuts[-1] > most:
+            window = slice(cuts[-1] + most // 2, min(cuts[-1] + most, len(loudness) - most // 4))
+            cuts.append(window.start + int(loudness[window].argmin()))
+        parts = []
+        for start, stop in pairwise([*cuts, len(loudness)]):
+            peak = self.power[start:stop].max().clamp_min(1e-12)
+            f0 = None if self.f0 is None else self.f0[start:stop]
+            parts.append(Heard(self.power[start:stop] / peak, (self.floor / peak).clamp_max(1), f0))
+        return parts
+
+    def pauses(self) -> Tensor:
+        """`(time,)`, true where nothing is heard for longer than any closure lasts."""
+        nearby = torch.nn.functional.max_pool1d(self.power.amax(1)[None], 2 * _CLOSURE + 1, 1, _CLOSURE)[0]
+        return nearby < 1e-4 * nearby.max()
+
+
+def hear(audio: Tensor, sample_rate: int) -> Heard:
+    """Tract length is judged from the pitch, and steady noise from each band's quietest 30 ms."""
+    frames = len(audio) * 100 // sample_rate + 1
+    f0 = pitch_contour(audio, sample_rate, frames)
+    warp = (
+        1.0
+        if f0 is None
+        else min(max((f0.median().item() / _OWN_PITCH) ** _WARP_POWER, _WARPS[0]), _WARPS[1])
+    )
+    power = _mel_power(sample_rate, round(warp * 160) / 160)(audio[None])[0, :frames]
+    power = power / power.max()
+
+    steady = power.unfold(0, 3, 1).mean(-1)
+    noise = steady.quantile(0.03, 0, keepdim=True)
+    if steady.sum(1).min() > 1e-2 * steady.sum(1).max():  # no pause, so the quietest stretch is speech
+        noise = torch.zeros_like(noise)
+    # Bands above a low sample rate or a codec's cut-off are unknown rather than silent.
+    missing = (steady.amax(0) < 10 ** (-FLOOR_DB / 10)).flip(0).cummin(0).values.flip(0)
+    missing = missing | missing.roll(-2) & missing.any() & (torch.arange(len(missing)) < len(missing) - 2)
+    return Heard(
+        (power - 2 * noise).clamp_min(0), noise.masked_fill(missing, 1), None if f0 is None else f0 / warp
+    )

@@ -1,0 +1,104 @@
+"""Imitating recordings of people: one pass of the inverse model, then polishing."""
+
+import copy
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from vocallearn.features.hearing import Heard
+from vocallearn.padding import hold_last, pad
+from vocallearn.seeding import generator_for
+from vocallearn.simulators import TubeTract
+from vocallearn.simulators.base import PARAMETERS
+from vocallearn.simulators.tube.acoustics import chunk_frames
+from vocallearn.tasks.learner import Learner
+from vocallearn.tasks.practice.perception import Percept
+from vocallearn.tasks.practice.strategies import Polish, Rehearsal, Strategy
+from vocallearn.tasks.prior import MovementPrior
+
+_F0, _PRESSURE = PARAMETERS.index("F0"), PARAMETERS.index("PR")
+
+
+class Imitator(nn.Module):
+    """From `Heard` recordings to articulation with their timing and intonation, in the learner's own register.
+
+    Args:
+        strategies: what improves the first pass; by default polishing, and with an empty list nothing.
+        channel: see `Percept`.
+        oddness, roughness: see `Rehearsal`.
+    """
+
+    def __init__(
+        self,
+        learner: Learner,
+        tube: TubeTract,
+        strategies: Sequence[Strategy] | None = None,
+        channel: int = 3,
+        oddness: float = 1.0,
+        roughness: float = 10.0,
+    ) -> None:
+        super().__init__()
+        self.learner, self.tube = learner, tube
+        self.strategies = [Polish(40, 0.03)] if strategies is None else list(strategies)
+        self.channel, self.oddness, self.roughness = channel, oddness, roughness
+
+    @torch.no_grad()
+    def forward(self, recordings: Sequence[Heard]) -> list[Tensor]:
+        """Each recording's `(time, 30)` articulation. Time and memory grow in proportion to the sound."""
+        pieces = [each.pieces() for each in recordings]
+        attempts = iter(self.attempts([piece for each in pieces for piece in each]))
+        results = []
+        for recording, own in zip(recordings, pieces, strict=True):
+            articulation = torch.cat([next(attempts) for _ in own])
+            if recording.f0 is not None:
+                articulation[:, _F0] = (
+                    recording.f0.to(articulation) / recording.f0.median() * self.learner.prior.mean[_F0]
+                )
+            articulation[recording.pauses().to(articulation.device), _PRESSURE] = 0
+            results.append(self.tube.clip(articulation))
+        return results
+
+    def attempts(self, pieces: Sequence[Heard]) -> list[Tensor]:
+        """The articulation of short pieces, at the tutor's pitch; those of like length share a batch."""
+        order = sorted(range(len(pieces)), key=lambda index: -len(pieces[index].power))
+        results: dict[int, Tensor] = {}
+        while order:
+            size = max(1, chunk_frames(self.tube.limits.device) // len(pieces[order[0]].power))
+            batch, order = order[:size], order[size:]
+            results |= zip(batch, self._rehearse([pieces[index] for index in batch]), strict=True)
+        return [results[index] for index in range(len(pieces))]
+
+    def percept(self, pieces: Sequence[Heard]) -> Percept:
+        device = self.tube.limits.device
+        floor = torch.stack([each.floor for each in pieces]).to(device)
+        return Percept(*pad([each.power.to(device) for each in pieces]), floor, self.channel)
+
+    def _rehearse(self, pieces: Sequence[Heard]) -> list[Tensor]:
+        """The learner takes the tutor's pitch here, so that their harmonics meet."""
+        goals, prior = self.percept(pieces), self.learner.prior
+        features = self.tube.mfcc.from_mel(goals.power, goals.lengths)
+        attempts = self.learner.imitate(features, goals.lengths).view(*features.shape[:2], -1)
+        own_pitch = prior.mean[_F0]
+        attempts[..., _F0] = pad(
+            [own_pitch.expand(len(p.power)) if p.f0 is None else p.f0.to(own_pitch) for p in pieces]
+        )[0]
+        rehearsal = Rehearsal(
+            goals,
+            self.tube,
+            _without_pitch(prior),
+            generator_for("imitate"),
+            None,
+            self.oddness,
+            self.roughness,
+        )
+        attempts = self.tube.clip(hold_last(attempts, goals.lengths))
+        for strategy in self.strategies:
+            attempts = strategy(attempts, rehearsal)
+        return [attempt[: len(piece.power)] for attempt, piece in zip(attempts, pieces, strict=True)]
+
+
+def _without_pitch(prior: MovementPrior) -> MovementPrior:
+    prior = copy.deepcopy(prior)
+    prior.basis[:, _F0], prior.inverse[_F0] = 0, 0
+    return prior
