@@ -52,9 +52,7 @@ def ours(case: Case, networks: list[EchoStateNetwork], x: Tensor, y: Tensor) -> 
     if case.kind == "fit":
         return lambda: network.fit(x, y).readout.weight.view(-1, case.units + 1, OUTPUTS)[-1]
     if case.kind == "crossval":
-        return lambda: leave_one_out(network, x, y, torch.arange(len(x), device=x.device) % FOLDS).weights[
-            0, -1
-        ]
+        return lambda: leave_one_out(network, x, y, torch.arange(len(x), device=x.device) % FOLDS).weights[0, -1]
     states = network.reservoir(x).contiguous()
 
     def update() -> Tensor:

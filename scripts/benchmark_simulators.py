@@ -43,9 +43,7 @@ def main() -> None:
     print(f"VocalTractLab's pool: {reference:.1f} utterances/s")
     batch = tutor.articulation.repeat(1 if device == "cpu" else 32, 1, 1).to(device)
     for name, output in (("features", tube.features), ("waveform", tube)):
-        base, more, longer = (
-            seconds(output, x) for x in (batch, batch.repeat(10, 1, 1), batch.repeat(1, 10, 1))
-        )
+        base, more, longer = (seconds(output, x) for x in (batch, batch.repeat(10, 1, 1), batch.repeat(1, 10, 1)))
         print(
             f"TubeTract {name}: {len(batch) / base:.0f} utterances/s, {len(batch) / base / reference:.0f} x the pool; "
             f"10 x the batch takes {more / base:.1f} x, 10 x the duration {longer / base:.1f} x"
@@ -57,12 +55,11 @@ def main() -> None:
     )
     motion = controller.centred(syllables.motion)
     spent = seconds(
-        lambda: track(
-            controller.plant(), motion[..., :12], at_control_rate(controller.network, motion), Gains()
-        )
+        lambda: track(controller.plant(), motion[..., :12], at_control_rate(controller.network, motion), Gains())
     )
     print(
-        f"Closed loop with its network, {len(motion)} syllables: {syllables.lengths.sum() / CONTROL_RATE / spent:.0f} x real time"
+        f"Closed loop with its network, {len(motion)} syllables: "
+        f"{syllables.lengths.sum() / CONTROL_RATE / spent:.0f} x real time"
     )
 
     for label, strategies in (("imitate", None), ("imitate --fast", [])):
@@ -72,8 +69,7 @@ def main() -> None:
             voice.speak(imitator([hear(audio, voice.sample_rate)]))
 
         times = (
-            f"{seconds(imitate, tutor.audio[:count].flatten(), runs=1):.2f} s for {count / 2} s"
-            for count in (1, 2, 20)
+            f"{seconds(imitate, tutor.audio[:count].flatten(), runs=1):.2f} s for {count / 2} s" for count in (1, 2, 20)
         )
         print(f"{label}: " + ", ".join(times))
 

@@ -25,15 +25,9 @@ def main() -> None:
     narrowest = corpus.tutor.tubes(tutor.articulation[..., :TRACT_VALUES])[0].amin(-1)
 
     rows, by_consonant = [], {consonant: [] for consonant in corpus.consonants}
-    for (consonant, _), name, audio, area in zip(
-        corpus.syllables, corpus.names, tutor.audio, narrowest, strict=True
-    ):
-        pitch = parselmouth.Sound(audio.double().numpy(), rate).to_pitch_cc(
-            0.005, 75, silence_threshold=0.005
-        )
-        unvoiced = 5 * int(
-            (pitch.selected_array["frequency"][(pitch.xs() > 0.12) & (pitch.xs() < 0.42)] == 0).sum()
-        )
+    for (consonant, _), name, audio, area in zip(corpus.syllables, corpus.names, tutor.audio, narrowest, strict=True):
+        pitch = parselmouth.Sound(audio.double().numpy(), rate).to_pitch_cc(0.005, 75, silence_threshold=0.005)
+        unvoiced = 5 * int((pitch.selected_array["frequency"][(pitch.xs() > 0.12) & (pitch.xs() < 0.42)] == 0).sum())
         closed = 10 * int((area < CLOSED_AREA).sum())
         heard, _ = recogniser.choose(audio, rate, corpus.consonants, corpus.vowels, prefix="A")
         rows.append([Sound(audio, rate, name), closed, f"{area.min():.2f}", unvoiced, heard])
@@ -41,14 +35,13 @@ def main() -> None:
     for consonant, each in by_consonant.items():
         closed, unvoiced, right = zip(*each, strict=True)
         print(
-            f"{consonant}: closed {min(closed)}-{max(closed)} ms, unvoiced {min(unvoiced)}-{max(unvoiced)} ms, recognised {sum(right)}/{len(right)}"
+            f"{consonant}: closed {min(closed)}-{max(closed)} ms, "
+            f"unvoiced {min(unvoiced)}-{max(unvoiced)} ms, recognised {sum(right)}/{len(right)}"
         )
 
     page = Page("The tutor", "One variant of each syllable.")
     power = corpus.tutor.mfcc.mel(tutor.audio).unflatten(0, (len(corpus.consonants), -1))
-    page.figure(
-        figures.spectrograms(dict(zip(corpus.consonants, power, strict=True)), corpus.vowels), "Spectrograms"
-    )
+    page.figure(figures.spectrograms(dict(zip(corpus.consonants, power, strict=True)), corpus.vowels), "Spectrograms")
     page.table(["syllable", "closed (ms)", "narrowest (cm²)", "unvoiced (ms)", "recogniser"], rows)
     page.write(report)
 

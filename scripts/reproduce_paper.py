@@ -45,9 +45,7 @@ def finished(folder: Path, *overrides: str) -> dict:
     """The metrics of a run, which is started or resumed if it has none yet."""
     if not (folder / "metrics.json").exists():
         arguments = (
-            ["resume", str(folder)]
-            if (folder / "config.yaml").exists()
-            else ["train", *overrides, f"out={folder}"]
+            ["resume", str(folder)] if (folder / "config.yaml").exists() else ["train", *overrides, f"out={folder}"]
         )
         subprocess.run([sys.executable, "-m", "vocallearn", *arguments], check=True)
     return json.loads((folder / "metrics.json").read_text())
@@ -84,8 +82,7 @@ def listening_table(runs: dict[int, dict]) -> Table:
     for size, run in runs.items():
         ends = run["iterations"][0], run["iterations"][-1]
         accuracies = (
-            " → ".join(f"{end[name]:.0%}" for end in ends)
-            for name in ("consonant_accuracy", "vowel_accuracy")
+            " → ".join(f"{end[name]:.0%}" for end in ends) for name in ("consonant_accuracy", "vowel_accuracy")
         )
         rows.append([str(size), *(f"{share:.0%}" for share in run["listening_test"].values()), *accuracies])
     return ["S", "better", "same", "worse", "consonants", "vowels"], [
@@ -98,9 +95,7 @@ def figure_4(run: dict) -> figures.Figure:
     figure, axes = figures.panels(1, 2)
     for each, (measure, paper) in zip(axes.flat, TABLES_2_AND_3.items(), strict=True):
         errors = np.array([[scores[measure] for scores in member["iterations"]] for member in run["members"]])
-        each.errorbar(
-            range(errors.shape[1]), errors.mean(0), errors.std(0), color=figures.BLUE, label="vocallearn"
-        )
+        each.errorbar(range(errors.shape[1]), errors.mean(0), errors.std(0), color=figures.BLUE, label="vocallearn")
         each.plot(ITERATIONS, paper[3], "o", color=figures.GREY, label="paper")
         each.set(xlabel="iteration", title=measure, ylim=0)
     axes[0, 0].legend(frameon=False)
@@ -129,9 +124,7 @@ def main() -> None:
     parser.add_argument(
         "--speaking", type=int, default=10, help="of them, those whose inverse errors are resynthesised"
     )
-    parser.add_argument(
-        "--resynthesised", type=int, default=50, help="variants of each syllable for those errors"
-    )
+    parser.add_argument("--resynthesised", type=int, default=50, help="variants of each syllable for those errors")
     parser.add_argument("--repeats", type=int, default=5, help="of tables II and III")
     options = parser.parse_args()
     sizes = (
@@ -149,9 +142,7 @@ def main() -> None:
         for size in TABLES_2_AND_3["forward_mse"]
     }
     tables = {
-        "Table I: cross-validation": table_1(
-            finished(options.out / "crossval", "experiment=crossval", *sizes)
-        ),
+        "Table I: cross-validation": table_1(finished(options.out / "crossval", "experiment=crossval", *sizes)),
         "Table II: forward error after each iteration": refinement_table(runs, "forward_mse"),
         "Table III: inverse error after each iteration": refinement_table(runs, "inverse_mse"),
         "The listening test, after 10 iterations": listening_table(runs),

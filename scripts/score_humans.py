@@ -25,9 +25,7 @@ from vocallearn.tasks.learner import Learner
 def tally(label: str, meant: list[tuple[str, str]], heard: list[tuple[str, str]]) -> None:
     consonants = [a[0] == b[0] for a, b in zip(meant, heard, strict=True) if a[0] != NO_CONSONANT]
     vowels = [a[1] == b[1] for a, b in zip(meant, heard, strict=True)]
-    shares = (
-        f"{sum(each)}/{len(each)} ({sum(each) / max(1, len(each)):.0%})" for each in (consonants, vowels)
-    )
+    shares = (f"{sum(each)}/{len(each)} ({sum(each) / max(1, len(each)):.0%})" for each in (consonants, vowels))
     print("{:<36}consonants {}, vowels {}".format(label, *shares))
 
 
@@ -43,9 +41,7 @@ def main() -> None:
     print("The listener on held-out synthetic syllables:", scorer.listener_accuracy)
 
     paths = [path for folder in options.folders for path in files_under(folder, SUFFIXES)]
-    named = [
-        (path, name) for path in paths if (name := path.stem.lower().rjust(2, NO_CONSONANT)) in corpus.names
-    ]
+    named = [(path, name) for path in paths if (name := path.stem.lower().rjust(2, NO_CONSONANT)) in corpus.names]
     meant = [(name[0], name[1]) for _, name in named]
     sounds = {"originals": [read_audio(path, rate) for path, _ in named]}
     heard = [hear(audio, rate) for audio in sounds["originals"]]
@@ -57,9 +53,7 @@ def main() -> None:
         verdicts = (scorer.listen(audio[None], torch.tensor([0])).heard[0].tolist() for audio in batch)
         tally(f"listener, {label}", meant, [(corpus.consonants[c], corpus.vowels[v]) for c, v in verdicts])
         if recogniser is not None:
-            choices = [
-                recogniser.choose(audio, rate, corpus.consonants[1:], corpus.vowels) for audio in batch
-            ]
+            choices = [recogniser.choose(audio, rate, corpus.consonants[1:], corpus.vowels) for audio in batch]
             tally(f"recogniser, {label}", meant, choices)
 
 

@@ -2,7 +2,8 @@
 # Fits TubeTract to `speaker`, and writes tube.safetensors.
 defaults:
   - /imitation@_here_
-  - override /model: bidirectional  # only its attempts are used, to measure the fit
+  - override /data: syllables  # these, and this model's attempts at them, only measure the fit
+  - override /model: bidirectional
 
 run: vocallearn.cli.experiments.fit_tube.run
 objective: log_mel_error_db

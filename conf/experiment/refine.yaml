@@ -7,4 +7,4 @@ defaults:
   - override /simulator: vtl
   - override /practice: active
 
-iterations: 3
+iterations: 4

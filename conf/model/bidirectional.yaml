@@ -13,7 +13,7 @@ forward: &network
   ridge: 0.1
 inverse:
   <<: *network
-  hidden_size: 500
+  hidden_size: 800
   leak: 0.35
   bias_scale: 1.0
   washout: 6

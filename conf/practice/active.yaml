@@ -5,7 +5,7 @@ tube:
   voice: ${voice}
   weights: ${weights}
 seed: ${seed}
-budget: 64  # attempts in each iteration that `simulator` speaks
+budget: 32  # attempts in each iteration that `simulator` speaks
 selectivity: 3.0
 channel: 0
 rehearsal:

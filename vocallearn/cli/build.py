@@ -52,9 +52,7 @@ def iterations(config: DictConfig) -> int:
 def members(model: DictConfig, seed: int, repeats: int) -> dict[str, dict[str, Any]]:
     """The ensemble that `model` spans, by name: each combination of its listed settings, `repeats` times."""
     base = plain(model)
-    listed = {
-        (side, key): value for side in _SIZES for key, value in base[side].items() if isinstance(value, list)
-    }
+    listed = {(side, key): value for side in _SIZES for key, value in base[side].items() if isinstance(value, list)}
     spanned = {}
     for *values, own_seed in product(*listed.values(), range(seed, seed + repeats)):
         settings: dict[str, Any] = {side: dict(base[side]) for side in _SIZES} | {"seed": own_seed}
@@ -89,9 +87,7 @@ def scorer(corpus: Corpus, listener: DictConfig, voice: VocalTractLab) -> Scorer
 def loggers(folder: Path, names: Sequence[str] = ("",)) -> list[TensorBoardLogger]:
     """One TensorBoard run for each name, or a single nameless one."""
     versions = names if len(names) > 1 else [""]
-    return [
-        TensorBoardLogger(folder, "tensorboard", version, default_hp_metric=False) for version in versions
-    ]
+    return [TensorBoardLogger(folder, "tensorboard", version, default_hp_metric=False) for version in versions]
 
 
 def fit(

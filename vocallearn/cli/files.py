@@ -39,9 +39,7 @@ class Inputs:
 def free_stem(folder: Path, stem: str, *suffixes: str) -> Path:
     """`folder / stem`, or `stem-2` and so on: the first that overwrites no file with these suffixes."""
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return next(
-        folder / name for name in names if not any((folder / (name + each)).exists() for each in suffixes)
-    )
+    return next(folder / name for name in names if not any((folder / (name + each)).exists() for each in suffixes))
 
 
 def with_ending(stem: Path, ending: str) -> Path:

@@ -40,8 +40,7 @@ def main(arguments: list[str]) -> int:
     varied = [key for key in keys if key != "out" and len({str(each.get(key)) for each in settings}) > 1]
     measures = list(dict.fromkeys(key for each in scores for key in each))
     table = [
-        [given["out"], *(given.get(k, "") for k in varied), *(got.get(k, "") for k in measures)]
-        for given, got in rows
+        [given["out"], *(given.get(k, "") for k in varied), *(got.get(k, "") for k in measures)] for given, got in rows
     ]
     write_csv(options.out / "sweep.csv", ["run", *varied, *measures], table)
     sweep_report(varied, measures, table).write(options.out / "report.html")

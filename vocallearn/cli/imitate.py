@@ -41,22 +41,14 @@ def main(arguments: list[str]) -> int:
     )
     inputs, done = Inputs(options.files, SUFFIXES), 0
     for batch in _batches(inputs.read(lambda path: read_audio(path, voice.sample_rate)), voice.sample_rate):
-        articulations = [
-            each.cpu() for each in imitator([hear(audio, voice.sample_rate) for _, audio in batch])
-        ]
-        for (path, original), articulation, audio in zip(
-            batch, articulations, voice.speak(articulations), strict=True
-        ):
+        articulations = [each.cpu() for each in imitator([hear(audio, voice.sample_rate) for _, audio in batch])]
+        for (path, original), articulation, audio in zip(batch, articulations, voice.speak(articulations), strict=True):
             stem = free_stem(options.out, path.stem, *_ENDINGS)
             write_audio(with_ending(stem, ".wav"), audio, voice.sample_rate)
-            write_atomically(
-                with_ending(stem, ".tract.txt"), format_tract_sequence(articulation, voice.frame_rate)
-            )
+            write_atomically(with_ending(stem, ".tract.txt"), format_tract_sequence(articulation, voice.frame_rate))
             print(f"{path} -> {stem}.wav")
             if shown := (done := done + 1) <= _SHOWN:
-                add_recording(
-                    page, stem.name, {"original": original, "imitation": audio}, voice, articulation
-                )
+                add_recording(page, stem.name, {"original": original, "imitation": audio}, voice, articulation)
             if controller is not None:
                 points = Recording(
                     stem.name, voice.flesh_points(articulation[:, :TRACT_VALUES]).numpy(), voice.frame_rate
@@ -88,9 +80,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--model", type=Path, metavar="RUN_DIR", help="default: the pretrained learner")
-    parser.add_argument(
-        "--member", type=int, default=0, metavar="N", help="which member of that run's ensemble"
-    )
+    parser.add_argument("--member", type=int, default=0, metavar="N", help="which member of that run's ensemble")
     parser.add_argument("--fast", action="store_true", help="one pass, without polishing")
     parser.add_argument(
         "--muscles", action="store_true", help="also write <stem>.muscles.csv, and show the moving tract"
@@ -99,9 +89,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _batches(
-    recordings: Iterator[tuple[Path, Tensor]], sample_rate: int
-) -> Iterator[list[tuple[Path, Tensor]]]:
+def _batches(recordings: Iterator[tuple[Path, Tensor]], sample_rate: int) -> Iterator[list[tuple[Path, Tensor]]]:
     while True:
         batch = []
         for recording in islice(recordings, _FILES_AT_ONCE):

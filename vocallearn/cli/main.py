@@ -24,9 +24,7 @@ _NOISE = (".*does not have many workers", ".*configure_optimizers. returned .Non
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else list(arguments)
-    parser = argparse.ArgumentParser(
-        prog="vocallearn", description="A simulated vocal tract that learns to speak."
-    )
+    parser = argparse.ArgumentParser(prog="vocallearn", description="A simulated vocal tract that learns to speak.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, purpose in _COMMANDS.items():
         commands.add_parser(name, help=purpose)

@@ -18,14 +18,10 @@ from vocallearn.simulators.tube import tube_for
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="vocallearn synthesize", description="Synthesise a file as a WAV.")
-    parser.add_argument(
-        "file", type=Path, metavar="FILE", help="a gestural score, segment file or tract sequence"
-    )
+    parser.add_argument("file", type=Path, metavar="FILE", help="a gestural score, segment file or tract sequence")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.wav")
     parser.add_argument("--simulator", choices=("vtl", "tube"), default="vtl")
-    parser.add_argument(
-        "--speaker", type=Path, metavar="FILE", help="a VocalTractLab speaker file; default: JD3"
-    )
+    parser.add_argument("--speaker", type=Path, metavar="FILE", help="a VocalTractLab speaker file; default: JD3")
     parser.add_argument("--weights", type=Path, metavar="FILE", help="the tube's weights for that speaker")
     options = parser.parse_args(arguments)
     if options.out.exists() and options.file.exists() and options.out.samefile(options.file):

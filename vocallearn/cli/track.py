@@ -29,9 +29,7 @@ def main(arguments: list[str]) -> int:
         prog="vocallearn track",
         description="Write DIR/<stem>.muscles.csv for each file of one speaker, with metrics.json and report.html.",
     )
-    parser.add_argument(
-        "files", nargs="+", type=Path, metavar="EMA", help="EST track, MVIEW .mat, CSV, or a folder"
-    )
+    parser.add_argument("files", nargs="+", type=Path, metavar="EMA", help="EST track, MVIEW .mat, CSV, or a folder")
     parser.add_argument(
         "--model",
         type=Path,
@@ -80,10 +78,7 @@ def main(arguments: list[str]) -> int:
 def _fit(task: Tracking, corpus: EmaCorpus) -> list[dict[str, Any]]:
     """Cross-validate, then fit the controller on everything."""
     data, device = EmaFolds(corpus), task.controller.rest.device
-    folds = [
-        task.run_fold(Fold(*(part.to(device) for part in data.fold(index))))
-        for index in range(len(data.splits))
-    ]
+    folds = [task.run_fold(Fold(*(part.to(device) for part in data.fold(index)))) for index in range(len(data.splits))]
     everything = Stretches.of(corpus.speakers["speaker"]).to(device)
     task.fit_speaker(everything)
     task.controller.network = task.fit_networks(task.controller.plant(), everything)["network"]

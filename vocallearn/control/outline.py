@@ -78,9 +78,7 @@ class MidsagittalTract:
         (along_outer, out), (along_inner, within) = self._on_grid(outer), self._on_grid(inner)
         cuts = np.linspace(along_outer[0], along_outer[-1], SECTIONS + 1)
         out = np.interp(cuts, along_outer, out)
-        return self._off_grid(cuts, out), self._off_grid(
-            cuts, np.minimum(np.interp(cuts, along_inner, within), out)
-        )
+        return self._off_grid(cuts, out), self._off_grid(cuts, np.minimum(np.interp(cuts, along_inner, within), out))
 
     def _on_grid(self, wall: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's place along the grid, never falling, and its distance from the grid's inner edge."""

@@ -37,9 +37,7 @@ def pole_radius(gains: Gains, transition: np.ndarray, step: float, delay: int = 
     z = Polynomial([0, 1])
     plant_zeros, plant_poles = (p * (z - d) + q * b) / STIFFNESS, (z - a) * (z - d) - b * c
     controller = (
-        gains.proportional * z * (z - 1)
-        + gains.integral * step * z**2
-        + gains.derivative / step * (z - 1) ** 2
+        gains.proportional * z * (z - 1) + gains.integral * step * z**2 + gains.derivative / step * (z - 1) ** 2
     )
     characteristic = plant_poles * (z - 1) * z ** (delay + 1) + plant_zeros * controller
     return np.abs((characteristic if gains.integral else characteristic // (z - 1)).roots()).max()
@@ -48,9 +46,7 @@ def pole_radius(gains: Gains, transition: np.ndarray, step: float, delay: int = 
 def loop_radius(gains: Gains, plant: MassSpringTract) -> float:
     """`pole_radius` with this plant's rate, mismatch and delay."""
     step = 1 / plant.frame_rate
-    return pole_radius(
-        gains, zero_order_hold(step).numpy() * [1, 1, 1 / plant.mismatch], step, plant.delay_steps
-    )
+    return pole_radius(gains, zero_order_hold(step).numpy() * [1, 1, 1 / plant.mismatch], step, plant.delay_steps)
 
 
 def check_stable(gains: Gains, plant: MassSpringTract) -> None:

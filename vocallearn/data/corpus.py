@@ -60,9 +60,7 @@ class Corpus:
         self.consonants, self.vowels = [str(each) for each in consonants], [str(each) for each in vowels]
         self.seed, self.tutor = seed, tutor or VocalTractLab()
         _check_phones("consonants", self.consonants, list(CONSONANT_GESTURES))
-        _check_phones(
-            "vowels", self.vowels, sorted(s for s in self.tutor.speaker.tract_shapes if "-" not in s)
-        )
+        _check_phones("vowels", self.vowels, sorted(s for s in self.tutor.speaker.tract_shapes if "-" not in s))
         self.syllables = list(product(self.consonants, self.vowels))
         self.names = [form.removesuffix("CV") + consonant + vowel for consonant, vowel in self.syllables]
         self.labels = torch.cartesian_prod(torch.arange(len(self.consonants)), torch.arange(len(self.vowels)))
@@ -82,9 +80,7 @@ class Corpus:
     def prepare(self, takes: Sequence[Take]) -> None:
         """Synthesise those of `takes` that the cache lacks."""
         missing = [take for take in dict.fromkeys(takes) if self._read(take) is None]
-        with tqdm(
-            total=len(missing), desc="Synthesising the tutor", unit="syllable", disable=not missing
-        ) as bar:
+        with tqdm(total=len(missing), desc="Synthesising the tutor", unit="syllable", disable=not missing) as bar:
             for start in range(0, len(missing), _BATCH):
                 batch = missing[start : start + _BATCH]
                 scores = {f"/{self.names[t.syllable]}/, variant {t.variant}": self.score(t) for t in batch}
@@ -98,18 +94,14 @@ class Corpus:
         if None in entries:
             self.prepare(takes)
             return self.load(takes)
-        audio, articulation = (
-            torch.stack([e[key] for e in entries if e]) for key in ("audio", "articulation")
-        )
+        audio, articulation = (torch.stack([e[key] for e in entries if e]) for key in ("audio", "articulation"))
         return Utterances(torch.tensor([take.syllable for take in takes]), audio, articulation)
 
     def pairs(self, takes: Sequence[Take]) -> tuple[Tensor, Tensor]:
         """`(batch, time, 30)` articulation and `(batch, time, 39)` features, without holding all the audio."""
         self.prepare(takes)
         batches = (self.load(takes[start : start + _BATCH]) for start in range(0, len(takes), _BATCH))
-        articulation, features = zip(
-            *((b.articulation, self.tutor.mfcc(b.audio)) for b in batches), strict=True
-        )
+        articulation, features = zip(*((b.articulation, self.tutor.mfcc(b.audio)) for b in batches), strict=True)
         return torch.cat(articulation), torch.cat(features)
 
     def with_seed(self, seed: int | str) -> "Corpus":

@@ -31,9 +31,7 @@ def speech(voice: VocalTractLab, count: int, frames: int, generator: torch.Gener
     return voice.clip(carry_over(movements, source.speaker, voice.speaker))
 
 
-def perturbed(
-    movements: Tensor, limits: Tensor, least: float, most: float, generator: torch.Generator
-) -> Tensor:
+def perturbed(movements: Tensor, limits: Tensor, least: float, most: float, generator: torch.Generator) -> Tensor:
     """Add smooth noise to `(batch, time, 30)`. Its deviation, in shares of each range, is log-uniform."""
     deviation = least * (most / least) ** torch.rand(len(movements), 1, 1, generator=generator)
     width = limits[1] - limits[0]

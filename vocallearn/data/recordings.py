@@ -36,13 +36,10 @@ class Recordings(lightning.LightningDataModule):
                 self.problems.append(str(error))
         if len(self.heard) < 2:
             raise InputError(
-                "; ".join(
-                    [f"{root}: needs 2 recordings or more, one of them to hold out", *self.problems[:5]]
-                )
+                "; ".join([f"{root}: needs 2 recordings or more, one of them to hold out", *self.problems[:5]])
             )
         paths = [
-            list(self.heard)[index]
-            for index in torch.randperm(len(self.heard), generator=generator_for(seed, "files"))
+            list(self.heard)[index] for index in torch.randperm(len(self.heard), generator=generator_for(seed, "files"))
         ]
         count = min(max(1, round(held_out * len(paths))), _MOST_HELD_OUT, len(paths) - 1)
         self.held_out = sorted(paths[:count])

@@ -24,9 +24,7 @@ def syllable_score(consonant: str, vowel: str, generator: torch.Generator) -> Sc
     middle = onset + hold / 2
     glottis_on, glottis_off = onset + phone.glottis_on, onset + hold + phone.glottis_off
 
-    def during(
-        start: float, stop: float, target: str | float | None, rest: str | float | None
-    ) -> list[Gesture]:
+    def during(start: float, stop: float, target: str | float | None, rest: str | float | None) -> list[Gesture]:
         spans = ((rest, start), (target, stop - start), (rest, DURATION - stop))
         return [Gesture(value, duration, effort) for value, duration in spans]
 

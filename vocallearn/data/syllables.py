@@ -63,23 +63,17 @@ class Syllables(lightning.LightningDataModule):
             )
         self.trained = choices[trained] & (examples > 0)
         self._order = [
-            torch.randperm(variants, generator=generator_for(seed, "variants", name)).tolist()
-            for name in corpus.names
+            torch.randperm(variants, generator=generator_for(seed, "variants", name)).tolist() for name in corpus.names
         ]
 
     def example_takes(self) -> list[Take]:
         trained = self.trained.nonzero()[:, 0].tolist()
-        return [
-            Take(index, variant) for index in trained for variant in self._order[index][: self.examples_each]
-        ]
+        return [Take(index, variant) for index in trained for variant in self._order[index][: self.examples_each]]
 
     def goal_takes(self, iteration: int) -> list[Take]:
         """Variants that no example and no other iteration uses; new ones once the corpus has run out."""
         turn = self.examples_each + iteration
-        return [
-            Take(index, order[turn] if turn < self.variants else turn)
-            for index, order in enumerate(self._order)
-        ]
+        return [Take(index, order[turn] if turn < self.variants else turn) for index, order in enumerate(self._order)]
 
     def examples(self) -> Examples | None:
         takes = self.example_takes()
@@ -119,11 +113,7 @@ class AllSyllables(Syllables):
             raise InputError(
                 f"cross-validation needs 2 syllables or more, and keeps '@' and '{NO_CONSONANT}' for its scalers"
             )
-        takes = [
-            Take(index, order[turn])
-            for turn in range(self.variants)
-            for index, order in enumerate(self._order)
-        ]
+        takes = [Take(index, order[turn]) for turn in range(self.variants) for index, order in enumerate(self._order)]
         phones = (corpus.consonants, ["@"]), ([NO_CONSONANT], corpus.vowels)
         others = (Corpus(*each, corpus.seed, corpus.form, corpus.tutor) for each in phones)
         calibration = Examples(

@@ -57,9 +57,7 @@ def resonance_samples(voice: VocalTractLab, parts: int, seed: int | str) -> dict
     return _cached("resonances", sample, voice, parts, seed)
 
 
-def random_batches(
-    samples: dict[str, Tensor], size: int, generator: torch.Generator
-) -> Iterator[dict[str, Tensor]]:
+def random_batches(samples: dict[str, Tensor], size: int, generator: torch.Generator) -> Iterator[dict[str, Tensor]]:
     """Endless batches, epoch after shuffled epoch."""
     while True:
         for chosen in torch.randperm(len(samples["parameters"]), generator=generator).split(size):

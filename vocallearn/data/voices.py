@@ -45,9 +45,7 @@ def words(voice: VocalTractLab, part: int, seed: int) -> Tensor:
     return entry["articulation"]
 
 
-def varied_voices(
-    voice: VocalTractLab, tube: TubeTract, parts: int, copies: int, seed: int
-) -> Iterator[Examples]:
+def varied_voices(voice: VocalTractLab, tube: TubeTract, parts: int, copies: int, seed: int) -> Iterator[Examples]:
     """Each part's words `copies` times, each time with other features: what `hear` might leave of a person."""
     for part in trange(parts, desc="Making voices", unit="part", delay=2):
         articulation = words(voice, part, seed).to(tube.limits.device)
@@ -56,8 +54,7 @@ def varied_voices(
             spoken = articulation.clone()
             spoken[..., _F0] *= 2 ** torch.rand(len(spoken), 1, generator=generator).to(spoken)
             spoken = tube.clip(
-                spoken
-                + 0.1 * spoken.flatten(0, 1).std(0) * smooth_noise(spoken.shape, 15, generator).to(spoken)
+                spoken + 0.1 * spoken.flatten(0, 1).std(0) * smooth_noise(spoken.shape, 15, generator).to(spoken)
             )
             tube.seed = part * copies + copy
             power = _through_a_room(tube.mfcc.mel(tube(spoken)).cpu(), generator)
@@ -75,9 +72,7 @@ def _through_a_room(power: Tensor, generator: torch.Generator) -> Tensor:
     place = (bands + between(-0.9, 0.9) * (bands / 12).clamp_max(1)).clamp(0, BANDS - 1.001).expand_as(power)
     level = (power + 1e-20).log()
     level = torch.lerp(level.gather(-1, place.long()), level.gather(-1, place.long() + 1), place.frac())
-    colour = 4 * smooth_noise((batch, BANDS, 1), 3, generator).mT + between(-9, 5) * torch.linspace(
-        -1, 1, BANDS
-    )
+    colour = 4 * smooth_noise((batch, BANDS, 1), 3, generator).mT + between(-9, 5) * torch.linspace(-1, 1, BANDS)
     power = level.exp() * 10 ** ((colour + 3 * smooth_noise((batch, time, 1), 8, generator)) / 10)
 
     age = (torch.arange(time)[:, None] - torch.arange(time)).float()

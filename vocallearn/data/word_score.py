@@ -38,9 +38,7 @@ def word_score(syllables: Sequence[tuple[str, str]], seconds: float, generator: 
         onset = 0.0 if first else moment
         glottis_off = release + phone.glottis_off + (between(-0.05, 0.01) if phone.glottis_off > 0 else 0)
         spans[phone.tier].append((onset, release, phone.shape))
-        spans["glottal-shape"].append(
-            (0.0 if first else onset + phone.glottis_on, glottis_off, phone.glottis)
-        )
+        spans["glottal-shape"].append((0.0 if first else onset + phone.glottis_on, glottis_off, phone.glottis))
         if phone.nasal or phone.glottis == "voiced-plosive":
             spans["velic"].append(
                 (onset, release - 0.02 * (not phone.nasal), 0.5 if phone.nasal else between(-0.05, 0.05))
@@ -68,9 +66,7 @@ def _gestures(
     """One tier from (start, stop, target): `rest` fills the gaps, and a later start cuts a span short."""
     gestures, moment = [], 0.0
     limits = [start for start, _, _ in spans[1:]] + [seconds]
-    for (start, stop, target), limit in zip(
-        [*spans, (seconds, seconds, rest)], [*limits, seconds], strict=True
-    ):
+    for (start, stop, target), limit in zip([*spans, (seconds, seconds, rest)], [*limits, seconds], strict=True):
         for until, value in ((min(start, seconds), rest), (min(stop, limit, seconds), target)):
             if until > moment:
                 gestures.append(Gesture(value, until - moment, effort))

@@ -27,9 +27,7 @@ def closure_rates(tube: TubeTract, parameters: Tensor, area: Tensor) -> dict[str
     }
 
 
-def formant_pairs(
-    tube: TubeTract, voice: VocalTractLab, postures: Tensor
-) -> dict[str, tuple[Tensor, Tensor]]:
+def formant_pairs(tube: TubeTract, voice: VocalTractLab, postures: Tensor) -> dict[str, tuple[Tensor, Tensor]]:
     """VocalTractLab's and the tube's `(vowels, 2)` F1 and F2 of `(vowels, 30)` postures, found in three ways.
 
     The sounds are sustained while f0 glides over half an octave, so that harmonics do not bias the estimate.
@@ -37,7 +35,10 @@ def formant_pairs(
     frequencies, magnitude = voice.transfer_function(postures[:, :TRACT_VALUES])
     own = tube.acoustics.waveguide(frequencies, *tube.geometry(postures)).glottis.sqrt()
     sustained = postures[:, None].repeat(1, 51, 1)
-    sustained[..., PARAMETERS.index("F0")] = torch.linspace(85, 120, 51)
+    sustained[..., PARAMETERS.index("F0")], sustained[..., PARAMETERS.index("PR")] = (
+        torch.linspace(70, 100, 51),
+        8000,
+    )
     spoken = spoken_formants(mean_spectrum(voice(sustained), voice.sample_rate))
     return {
         "transfer function": (peak_formants(frequencies, magnitude), peak_formants(frequencies, own)),

@@ -8,15 +8,13 @@ from torch import Tensor
 from vocallearn.features.mel import ANALYSIS_RATE, PRE_EMPHASIS
 
 _LOWEST, _HIGHEST = 180, 4500  # Hz
-_POLES = 12  # for the band up to _HIGHEST
+_POLES = 10  # for the band up to _HIGHEST
 
 
 def peak_formants(frequencies: Tensor, magnitude: Tensor) -> Tensor:
     """`(vowels, 2)` Hz: the first two peaks of `(vowels, frequencies)` transfer functions."""
     above = frequencies > _LOWEST
-    peaks = [
-        signal.find_peaks(each[above].log().numpy(), prominence=0.05)[0][:2] for each in magnitude.detach()
-    ]
+    peaks = [signal.find_peaks(each[above].log().numpy(), prominence=0.05)[0][:2] for each in magnitude.detach()]
     return frequencies[above][np.stack(peaks)]
 
 
@@ -28,9 +26,7 @@ def spoken_formants(spectrum: Tensor) -> Tensor:
     formants = []
     for correlation in np.fft.irfft((spectrum.detach().double().numpy() * emphasis)[:, band]):
         roots = np.roots([1, *-linalg.solve_toeplitz(correlation[:_POLES], correlation[1 : _POLES + 1])])
-        frequency, width = (
-            bins[band][-1] / np.pi * each for each in (np.angle(roots), -2 * np.log(np.abs(roots)))
-        )
+        frequency, width = (bins[band][-1] / np.pi * each for each in (np.angle(roots), -2 * np.log(np.abs(roots))))
         formants.append(np.sort(frequency[(frequency > _LOWEST) & (width < 700)])[:2])
     return torch.from_numpy(np.stack(formants)).float()
 

@@ -27,8 +27,7 @@ class Listener(nn.Module):
         self.classes = (consonants, vowels)
         sizes = pairwise([BANDS] + [_CHANNELS] * len(_DILATIONS))
         self.layers = nn.ModuleList(
-            nn.Conv1d(*size, _KERNEL, dilation=dilation)
-            for size, dilation in zip(sizes, _DILATIONS, strict=True)
+            nn.Conv1d(*size, _KERNEL, dilation=dilation) for size, dilation in zip(sizes, _DILATIONS, strict=True)
         )
         self.head = nn.Linear(_CHANNELS, consonants + vowels)
         initialise(self, generator)

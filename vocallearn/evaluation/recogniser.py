@@ -49,10 +49,7 @@ class Recogniser:
         emissions = self.network(((audio - audio.mean()) / audio.std())[None]).logits.log_softmax(-1)[0]
         starts = {"", prefix, prefix + "|"} if prefix else {""}
         likelihood = torch.tensor(
-            [
-                [self._likelihood(emissions, product(starts, _spell(c), _spell(v))) for v in vowels]
-                for c in consonants
-            ]
+            [[self._likelihood(emissions, product(starts, _spell(c), _spell(v))) for v in vowels] for c in consonants]
         )
         return consonants[likelihood.logsumexp(1).argmax()], vowels[likelihood.logsumexp(0).argmax()]
 

@@ -104,9 +104,7 @@ def _trained_listener(power: Tensor, labels: Tensor, steps: int) -> Listener:
     cache = Cache("listener", {"recipe": _LISTENER_RECIPE, "steps": steps})
     name = fingerprint({"power": power, "labels": labels})[:24]
     if (weights := cache.read(name)) is None:
-        weights = listener.fit(
-            power.flatten(0, 1), labels.repeat(len(power), 1), generator, steps
-        ).state_dict()
+        weights = listener.fit(power.flatten(0, 1), labels.repeat(len(power), 1), generator, steps).state_dict()
         cache.write(name, weights)
     listener.load_state_dict(weights)
     return listener.requires_grad_(False)

@@ -19,9 +19,7 @@ _mel_power = functools.lru_cache(maxsize=32)(MelPower)
 
 @dataclass
 class Heard:
-    power: (
-        Tensor  # (time, 40), scaled to the learner's tract, without the noise, relative to its loudest band
-    )
+    power: Tensor  # (time, 40), scaled to the learner's tract, without the noise, relative to its loudest band
     floor: Tensor  # (1, 40), the level in each band below which the recording says nothing
     f0: Tensor | None  # (time,) Hz, on the same scale as `power`
 
@@ -48,11 +46,7 @@ def hear(audio: Tensor, sample_rate: int) -> Heard:
     """Tract length is judged from the pitch, and steady noise from each band's quietest 30 ms."""
     frames = len(audio) * 100 // sample_rate + 1
     f0 = pitch_contour(audio, sample_rate, frames)
-    warp = (
-        1.0
-        if f0 is None
-        else min(max((f0.median().item() / _OWN_PITCH) ** _WARP_POWER, _WARPS[0]), _WARPS[1])
-    )
+    warp = 1.0 if f0 is None else min(max((f0.median().item() / _OWN_PITCH) ** _WARP_POWER, _WARPS[0]), _WARPS[1])
     power = _mel_power(sample_rate, round(warp * 160) / 160)(audio[None])[0, :frames]
     power = power / power.max()
 
@@ -63,6 +57,4 @@ def hear(audio: Tensor, sample_rate: int) -> Heard:
     # Bands above a low sample rate or a codec's cut-off are unknown rather than silent.
     missing = (steady.amax(0) < 10 ** (-FLOOR_DB / 10)).flip(0).cummin(0).values.flip(0)
     missing = missing | missing.roll(-2) & missing.any() & (torch.arange(len(missing)) < len(missing) - 2)
-    return Heard(
-        (power - 2 * noise).clamp_min(0), noise.masked_fill(missing, 1), None if f0 is None else f0 / warp
-    )
+    return Heard((power - 2 * noise).clamp_min(0), noise.masked_fill(missing, 1), None if f0 is None else f0 / warp)

@@ -23,9 +23,7 @@ class MelPower(nn.Module):
     def __init__(self, sample_rate: int = 44_100, warp: float = 1.0) -> None:
         super().__init__()
         self.sample_rate, self.hop = sample_rate, round(warp * ANALYSIS_RATE / FRAME_RATE)
-        self.resample = torchaudio.transforms.Resample(
-            sample_rate, self.hop * FRAME_RATE, lowpass_filter_width=16
-        )
+        self.resample = torchaudio.transforms.Resample(sample_rate, self.hop * FRAME_RATE, lowpass_filter_width=16)
         self.spectrogram = torchaudio.transforms.MelSpectrogram(
             ANALYSIS_RATE,
             n_fft=512,

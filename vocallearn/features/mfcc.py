@@ -25,9 +25,7 @@ class MFCC(nn.Module):
     def forward(self, audio: Tensor, lengths: Tensor | None = None) -> Tensor:
         """`(batch, samples)`, with `lengths` in samples, to `(batch, time, 39)`, zero on padding."""
         power = self.mel(audio, lengths)
-        return self.from_mel(
-            power, None if lengths is None else self.mel.frame_lengths(lengths.to(power.device))
-        )
+        return self.from_mel(power, None if lengths is None else self.mel.frame_lengths(lengths.to(power.device)))
 
     def from_mel(self, power: Tensor, lengths: Tensor | None = None) -> Tensor:
         """The same from `MelPower`'s `(batch, time, 40)` spectra, with `lengths` in frames."""

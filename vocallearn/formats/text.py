@@ -51,6 +51,4 @@ def numbered_lines(text: str, strip: bool = True) -> list[tuple[int, str]]:
 
 def files_under(folder: Path, suffixes: Sequence[str]) -> list[Path]:
     """The files with these suffixes, in any letter case and at any depth, without hidden ones."""
-    return sorted(
-        path for path in folder.rglob("[!.]*") if path.suffix.lower() in suffixes and path.is_file()
-    )
+    return sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in suffixes and path.is_file())

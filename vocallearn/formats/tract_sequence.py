@@ -53,9 +53,7 @@ def format_tract_sequence(parameters: Tensor, frame_rate: float) -> str:
     """The file's text for `(time, 30)` parameters at `frame_rate`."""
     states = resample_frames(parameters.detach().cpu(), frame_rate, STATE_RATE).tolist()
     halves = (half for state in states for half in (state[TRACT_VALUES:], state[:TRACT_VALUES]))
-    return (
-        _HEADER + f"{len(states)}\n" + "".join(" ".join(f"{v:.6g}" for v in half) + "\n" for half in halves)
-    )
+    return _HEADER + f"{len(states)}\n" + "".join(" ".join(f"{v:.6g}" for v in half) + "\n" for half in halves)
 
 
 def resample_frames(frames: Tensor, old_rate: float, new_rate: float, count: int | None = None) -> Tensor:

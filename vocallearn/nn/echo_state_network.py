@@ -66,17 +66,13 @@ class EchoStateNetwork(nn.Module):
         self.readout.fit_moments(self.moments_of(x, y, lengths, weights))
         return self
 
-    def partial_fit(
-        self, x: Tensor, y: Tensor, lengths: Tensor | None = None, weights: Tensor | None = None
-    ) -> Self:
+    def partial_fit(self, x: Tensor, y: Tensor, lengths: Tensor | None = None, weights: Tensor | None = None) -> Self:
         """Learn from these sequences too, by one step of block RLS."""
         self.readout.partial_fit_moments(self.moments_of(x, y, lengths, weights))
         return self
 
     @torch.no_grad()
-    def moments_of(
-        self, x: Tensor, y: Tensor, lengths: Tensor | None = None, weights: Tensor | None = None
-    ) -> Tensor:
+    def moments_of(self, x: Tensor, y: Tensor, lengths: Tensor | None = None, weights: Tensor | None = None) -> Tensor:
         """The readout's sufficient statistics on these sequences; the network does not change."""
         self.reservoir.check_input(x)
         if y.shape[-3:-1] != x.shape[-3:-1]:

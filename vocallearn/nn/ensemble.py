@@ -21,8 +21,7 @@ def ensemble(networks: Sequence[Network]) -> Network:
     """
     if len({_structure(network) for network in networks}) != 1:
         raise InputError(
-            "an ensemble needs one or more networks that agree in sizes, direction, washout, intercept "
-            "and forgetting"
+            "an ensemble needs one or more networks that agree in sizes, direction, washout, intercept and forgetting"
         )
     return _with_buffers(networks[0], lambda name: torch.stack([each.get_buffer(name) for each in networks]))
 

@@ -133,14 +133,11 @@ class FuzzyNetwork(nn.Module):
         outputs = outputs or [f"y{index}" for index in range(self.out_features)]
         departures = self.readout.weight[:-1].unflatten(0, (self.rules, -1))
         lines, terms = [], min(terms, self.in_features)
-        for number, (centre, width, rule) in enumerate(
-            zip(self.centres, self.widths, departures, strict=True), 1
-        ):
+        for number, (centre, width, rule) in enumerate(zip(self.centres, self.widths, departures, strict=True), 1):
             place, reach = self.mean + centre * self.deviation, width * self.deviation
             chosen = ((centre.abs() + 1) / width).topk(terms).indices.tolist()
             lines.append(
-                f"Rule {number}: if "
-                + " and ".join(f"{inputs[i]} is {place[i]:.3g} ± {reach[i]:.3g}" for i in chosen)
+                f"Rule {number}: if " + " and ".join(f"{inputs[i]} is {place[i]:.3g} ± {reach[i]:.3g}" for i in chosen)
             )
             slopes = rule[1:] + self.linear.weight[:-1]
             at_centre = rule[0] + self.linear.weight[-1] + centre.double() @ slopes
@@ -167,9 +164,7 @@ class FuzzyNetwork(nn.Module):
         total = torch.zeros_like(self.readout.moments)
         chunks = (each[weights > 0].split(_CHUNK) for each in (self.firing(x), self.scaled(x), y, weights))
         for firing, scaled, target, weight in zip(*chunks, strict=True):
-            total += self.readout.moments_of(
-                regressors(firing, scaled), target - self.linear(scaled), weights=weight
-            )
+            total += self.readout.moments_of(regressors(firing, scaled), target - self.linear(scaled), weights=weight)
         return total
 
     def _set_rules(self, centres: Tensor, widths: Tensor) -> None:

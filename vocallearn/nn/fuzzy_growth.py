@@ -18,9 +18,7 @@ class Growth:
     """Thresholds on z-scored inputs. Those on error and distance tighten over the middle third of the samples."""
 
     samples: int = 2000  # frames presented
-    error_max: float = (
-        2.0  # a frame with more error changes the rules; in units of the linear fit's RMS error
-    )
+    error_max: float = 2.0  # a frame with more error changes the rules; in units of the linear fit's RMS error
     error_min: float = 1.0
     overlap: float = 4.0  # a new set's width, in distances to its nearest neighbour
     merge: float = 0.5  # an existing set this near is used instead of a new one
@@ -89,9 +87,7 @@ class _RuleBase:
         gram, cross = moments[:size, :size], moments[:size, size + 1 :]
         gram.diagonal().add_(self.ridge * seen)
         factor = torch.linalg.cholesky(gram)
-        self.consequents = (
-            torch.cholesky_solve(cross, factor).unflatten(0, (-1, rules)).transpose(0, 1).flatten(0, 1)
-        )
+        self.consequents = torch.cholesky_solve(cross, factor).unflatten(0, (-1, rules)).transpose(0, 1).flatten(0, 1)
         explained = torch.linalg.solve_triangular(factor, cross, upper=False).square()
         self.ratios = (explained / y.square().sum(0).clamp_min(1e-12)).view(-1, rules, y.shape[1])
 
@@ -107,11 +103,7 @@ class _RuleBase:
         centre = centres.gather(0, nearest).where(reuse, frame)
         if (self.centres == centre).all(1).any():
             return False
-        width = (
-            widths.gather(0, nearest)
-            .where(reuse, self.growth.overlap * gap)
-            .clamp_min(self.growth.least_width)
-        )
+        width = widths.gather(0, nearest).where(reuse, self.growth.overlap * gap).clamp_min(self.growth.least_width)
         self.centres, self.widths = torch.cat([self.centres, centre]), torch.cat([self.widths, width])
         return True
 

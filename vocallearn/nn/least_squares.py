@@ -35,9 +35,7 @@ def solve(moments: Tensor, inputs: int, ridge: Tensor, intercept: bool) -> Tenso
     gram.diagonal(dim1=-2, dim2=-1).add_(ridge[..., None])
     factor, failed = torch.linalg.cholesky_ex(gram)
     if failed.any():
-        raise InputError(
-            f"the frames do not determine the readout at ridge {ridge.tolist()}; raise the ridge"
-        )
+        raise InputError(f"the frames do not determine the readout at ridge {ridge.tolist()}; raise the ridge")
     return _with_intercept(torch.cholesky_solve(cross, factor), moments, intercept)
 
 

@@ -23,9 +23,7 @@ class RidgeReadout(nn.Module):
     moments: Tensor  # of the frames learnt so far; see `least_squares`
     ridge: Tensor
 
-    def __init__(
-        self, in_features: int, out_features: int, ridge: float = 1e-3, intercept: bool = True
-    ) -> None:
+    def __init__(self, in_features: int, out_features: int, ridge: float = 1e-3, intercept: bool = True) -> None:
         super().__init__()
         if not ridge >= 0:
             raise InputError(f"ridge must be 0 or more, got {ridge}")
@@ -50,9 +48,7 @@ class RidgeReadout(nn.Module):
         """Learn from these frames alone. `weights` says how much each frame counts."""
         return self.fit_moments(self.moments_of(x, y, lengths, weights))
 
-    def moments_of(
-        self, x: Tensor, y: Tensor, lengths: Tensor | None = None, weights: Tensor | None = None
-    ) -> Tensor:
+    def moments_of(self, x: Tensor, y: Tensor, lengths: Tensor | None = None, weights: Tensor | None = None) -> Tensor:
         """The sufficient statistics of these frames, summed in chunks; the readout does not change."""
         leading = self.ridge.ndim
         shared = x.shape[leading:-1]
@@ -116,9 +112,7 @@ class RLSReadout(RidgeReadout):
             raise InputError(f"forgetting must be in (0, 1], got {forgetting}")
         self.forgetting = forgetting
 
-    def partial_fit(
-        self, x: Tensor, y: Tensor, lengths: Tensor | None = None, weights: Tensor | None = None
-    ) -> Self:
+    def partial_fit(self, x: Tensor, y: Tensor, lengths: Tensor | None = None, weights: Tensor | None = None) -> Self:
         """Learn from one more block of frames."""
         return self.partial_fit_moments(self.moments_of(x, y, lengths, weights))
 

@@ -98,9 +98,7 @@ def _in_segments(x: Tensor, state: Tensor, weights: Weights) -> Tensor | None:
     states = _run(windows.flatten(2, 3), starts, weights).unflatten(2, (-1, batch))
     if not (states[:, _OVERLAP - 1, 1:] - states[:, -1, :-1]).abs().max() <= 32 * torch.finfo(x.dtype).eps:
         return None
-    return torch.cat([states[:, :_OVERLAP, 0], states[:, _OVERLAP:].transpose(1, 2).flatten(1, 2)], 1)[
-        :, :time
-    ]
+    return torch.cat([states[:, :_OVERLAP, 0], states[:, _OVERLAP:].transpose(1, 2).flatten(1, 2)], 1)[:, :time]
 
 
 class _Graph:

@@ -29,10 +29,7 @@ def with_spread(values: Sequence[float], form: str = ".4f") -> str:
 
 
 def score_cells(result: Mapping[str, Any]) -> list[str]:
-    return [
-        with_spread(result[name], ".4f" if "mse" in name else ".0%") if name in result else ""
-        for name in COLUMNS
-    ]
+    return [with_spread(result[name], ".4f" if "mse" in name else ".0%") if name in result else "" for name in COLUMNS]
 
 
 class CrossValidationResults(lightning.Callback):
@@ -46,9 +43,7 @@ class CrossValidationResults(lightning.Callback):
             return
         loggers = iter(trainer.loggers)
         for model, result in task.results.items():
-            for index, (settings, logger) in enumerate(
-                zip(self.members[model].values(), loggers, strict=False)
-            ):
+            for index, (settings, logger) in enumerate(zip(self.members[model].values(), loggers, strict=False)):
                 log_settings(
                     logger,
                     settings,
@@ -60,9 +55,7 @@ class CrossValidationResults(lightning.Callback):
             for name in COLUMNS
             if name in result
         }
-        models = {
-            model: {"members": list(self.members[model])} | result for model, result in task.results.items()
-        }
+        models = {model: {"members": list(self.members[model])} | result for model, result in task.results.items()}
         _report(models, task.ridges, task.scorer.baselines).write(self.folder / "report.html")
         write_json(
             self.folder / "metrics.json",

@@ -33,9 +33,7 @@ def fidelity_report(
             for name, value in metrics.get("listener", {}).items()
         }
     )
-    page.section(
-        "Spectra", "Mean absolute error over 40 mel bands, with a floor 60 dB below each utterance's loudest."
-    )
+    page.section("Spectra", "Mean absolute error over 40 mel bands, with a floor 60 dB below each utterance's loudest.")
     errors = metrics["log_mel_errors_db"]
     page.table(
         ["dB", "features", "waveform"],
@@ -56,9 +54,7 @@ def fidelity_report(
     formants = metrics["formants_hz"]
     cell = "{0[0]:.0f} / {0[1]:.0f} → {1[0]:.0f} / {1[1]:.0f}".format
     vowels = next(iter(formants.values()))
-    page.table(
-        ["vowel", *formants], ([vowel, *(cell(*way[vowel]) for way in formants.values())] for vowel in vowels)
-    )
+    page.table(["vowel", *formants], ([vowel, *(cell(*way[vowel]) for way in formants.values())] for vowel in vowels))
 
     page.section("Listen", "The same trajectories through both simulators.")
     parameters, audio = next(iter(sets.values()))

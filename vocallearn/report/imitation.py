@@ -51,9 +51,7 @@ def imitation_report(
         "spoken by VocalTractLab and named by a listener that took no part in the learning.",
     )
     ends = [iterations[0], iterations[-1]][-len(iterations) :]
-    page.tiles(
-        {label: " → ".join(shown(name, end[group][name]) for end in ends) for name, label in SCORES.items()}
-    )
+    page.tiles({label: " → ".join(shown(name, end[group][name]) for end in ends) for name, label in SCORES.items()})
     if len(iterations) > 1:
         page.figure(_learning_curves(iterations, metrics["baselines"]), "Scores at each iteration")
     _add_listening(page, stages, corpus)
@@ -61,9 +59,7 @@ def imitation_report(
     last = stages["after"]
     page.section("What the listener heard", "All syllables, at the end.")
     verdict = last.verdicts[0]
-    page.figure(
-        figures.confusions(verdict.truth, verdict.heard, (corpus.consonants, corpus.vowels)), "Confusions"
-    )
+    page.figure(figures.confusions(verdict.truth, verdict.heard, (corpus.consonants, corpus.vowels)), "Confusions")
     if shares := metrics.get("listening_test"):
         page.tiles({f"{name} than before": f"{share:.0%}" for name, share in shares.items()})
 
@@ -75,9 +71,7 @@ def imitation_report(
         f"Mel spectrograms up to 8 kHz, and the articulation of /{corpus.names[chosen[0]]}/.",
     )
     page.figure(figures.spectrograms(spectra, [corpus.names[index] for index in chosen]), "Spectrograms")
-    curves = {"tutor": tutor[chosen[0]]} | {
-        name: stage.articulation[0, chosen[0]] for name, stage in stages.items()
-    }
+    curves = {"tutor": tutor[chosen[0]]} | {name: stage.articulation[0, chosen[0]] for name, stage in stages.items()}
     page.figure(figures.trajectories(curves), "Trajectories")
     _add_tables(page, metrics)
     return page
@@ -87,18 +81,14 @@ def _add_listening(page: Page, stages: Mapping[str, Imitations], corpus: Corpus)
     goals, rate = stages["after"].goals, corpus.tutor.sample_rate
 
     def row(index: int) -> list[Any]:
-        cells: list[Any] = [
-            Sound(goals.audio[index], rate, corpus.names[index] + " *" * bool(goals.trained[index]))
-        ]
+        cells: list[Any] = [Sound(goals.audio[index], rate, corpus.names[index] + " *" * bool(goals.trained[index]))]
         for stage in stages.values():
             consonant, vowel = stage.verdicts[0].heard[index].tolist()
             heard = consonant * len(corpus.vowels) + vowel
             cells.append(Sound(stage.audio[0, index], rate, corpus.names[heard], heard == index))
         return cells
 
-    page.section(
-        "Listen", "An imitation's button says what the listener heard. * marks syllables that had examples."
-    )
+    page.section("Listen", "An imitation's button says what the listener heard. * marks syllables that had examples.")
     rows = [row(index) for index in range(len(corpus.names))]
     half = -(-len(rows) // 2)
     pairs = zip(rows[:half], [*rows[half:], []], strict=False)
@@ -128,17 +118,12 @@ def _add_tables(page: Page, metrics: Mapping[str, Any]) -> None:
                 "chance: consonants, vowels",
                 f"{baselines['consonant_chance']:.1%}, {baselines['vowel_chance']:.1%}",
             ],
-            *(
-                [f"held-out tutor: {SCORES[name]}", f"{value:.1%}"]
-                for name, value in metrics["listener"].items()
-            ),
+            *([f"held-out tutor: {SCORES[name]}", f"{value:.1%}"] for name, value in metrics["listener"].items()),
         ],
     )
     if len(members := metrics["members"]) > 1:
         page.section("Members", "The figures above are their means; the sounds are the first one's.")
-        page.table(
-            ["member", *SCORES.values()], ([m["name"], *(shown(n, m[n]) for n in SCORES)] for m in members)
-        )
+        page.table(["member", *SCORES.values()], ([m["name"], *(shown(n, m[n]) for n in SCORES)] for m in members))
 
 
 def _learning_curves(iterations: Sequence[Mapping[str, Any]], baselines: Mapping[str, float]) -> Figure:
@@ -146,13 +131,9 @@ def _learning_curves(iterations: Sequence[Mapping[str, Any]], baselines: Mapping
     for each, (name, label) in zip(axes.flat, SCORES.items(), strict=True):
         for group, colour in (("unseen", figures.BLUE), ("trained", figures.RED)):
             if group in iterations[0]:
-                each.plot(
-                    [scores[group][name] for scores in iterations], "o-", color=colour, label=group, ms=4
-                )
+                each.plot([scores[group][name] for scores in iterations], "o-", color=colour, label=group, ms=4)
         if name.endswith("accuracy"):
-            each.axhline(
-                baselines[name.replace("accuracy", "chance")], color=figures.GREY, ls=":", label="chance"
-            )
+            each.axhline(baselines[name.replace("accuracy", "chance")], color=figures.GREY, ls=":", label="chance")
             each.set_ylim(0, 1.03)
             each.yaxis.set_major_formatter(PercentFormatter(1))
         else:

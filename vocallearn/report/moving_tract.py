@@ -34,9 +34,7 @@ def add_moving_tract(
         glottis[:, -3:, 1] = 0
         acoustics = _tube().acoustics
         envelopes = acoustics(area, length, torch.zeros(1, len(position)), glottis)
-        sound = Sound(
-            acoustics.waveform(envelopes, glottis, generator_for("outline"))[0], _tube().sample_rate
-        )
+        sound = Sound(acoustics.waveform(envelopes, glottis, generator_for("outline"))[0], _tube().sample_rate)
     shapes = {"upper": outline.outer, "lower": outline.inner, "points": position.view(-1, 6, 2).numpy()}
     scene = {name: (each - tract.teeth).round(1).tolist() for name, each in shapes.items()}
     loudness = torch.nn.functional.adaptive_max_pool1d(
@@ -45,6 +43,5 @@ def add_moving_tract(
     scene["loudness"] = (loudness / loudness.max().clamp_min(1e-9)).double().round(decimals=2).tolist()
     page.animation(
         sound,
-        scene
-        | {"rate": FRAME_RATE, "muscles": MUSCLES, "activations": activation.round(decimals=2).tolist()},
+        scene | {"rate": FRAME_RATE, "muscles": MUSCLES, "activations": activation.round(decimals=2).tolist()},
     )

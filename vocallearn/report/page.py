@@ -53,9 +53,7 @@ class Page:
         self.blocks.append({"kind": "table", "header": header, "rows": list(rows)})
 
     def figure(self, figure: Figure, description: str) -> None:
-        self.blocks.append(
-            {"kind": "figure", "source": _data_url("image/png", png(figure)), "text": description}
-        )
+        self.blocks.append({"kind": "figure", "source": _data_url("image/png", png(figure)), "text": description})
 
     def listing(self, summary: str, text: str) -> None:
         self.blocks.append({"kind": "listing", "summary": summary, "text": text})

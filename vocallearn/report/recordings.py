@@ -26,17 +26,13 @@ def add_recording(
 ) -> None:
     """Players and spectrograms for each of `sounds`, and the `(time, 30)` articulation of the last."""
     samples = min(_SHOWN_SECONDS * voice.sample_rate, *map(len, sounds.values()))
-    page.section(
-        name, f"The first {_SHOWN_SECONDS} s." if samples == _SHOWN_SECONDS * voice.sample_rate else ""
-    )
+    page.section(name, f"The first {_SHOWN_SECONDS} s." if samples == _SHOWN_SECONDS * voice.sample_rate else "")
     clips = {label: audio[:samples].to(voice.limits.device) for label, audio in sounds.items()}
     page.table([], [[Sound(audio, voice.sample_rate, label) for label, audio in clips.items()]])
     spectra = {label: voice.mfcc.mel(audio[None]) for label, audio in clips.items()}
     page.figure(figures.spectrograms(spectra, [""]), "Mel spectrograms")
     if articulation is not None:
-        page.figure(
-            figures.trajectories({"imitation": articulation[: samples // voice.hop + 1]}), "Articulation"
-        )
+        page.figure(figures.trajectories({"imitation": articulation[: samples // voice.hop + 1]}), "Articulation")
 
 
 class RecordingResults(lightning.Callback):
@@ -75,16 +71,10 @@ class RecordingResults(lightning.Callback):
         if data.problems:
             page.listing(f"Left out: {len(data.problems)} files", "\n".join(data.problems))
         for index, path in enumerate(data.held_out):
-            sounds = {"original": data.audio(path)} | {
-                stage: each[index] for stage, each in task.stages.items()
-            }
+            sounds = {"original": data.audio(path)} | {stage: each[index] for stage, each in task.stages.items()}
             add_recording(page, path.name, sounds, task.voice)
             for stage in task.stages:
-                write_audio(
-                    self.folder / "audio" / stage / f"{index:02}-{path.stem}.wav", sounds[stage], rate
-                )
+                write_audio(self.folder / "audio" / stage / f"{index:02}-{path.stem}.wav", sounds[stage], rate)
         page.write(self.folder / "report.html")
         iterations = [each | {"consonant_accuracy": None, "vowel_accuracy": None} for each in task.history]
-        write_json(
-            self.folder / "metrics.json", scores | {"iterations": iterations, "problems": data.problems}
-        )
+        write_json(self.folder / "metrics.json", scores | {"iterations": iterations, "problems": data.problems})

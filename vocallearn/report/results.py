@@ -17,9 +17,7 @@ from vocallearn.tasks.imitation import ImitationTask
 def averaged(records: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """The mean of each number in nested mappings of one shape."""
     columns = {key: [record[key] for record in records] for key in records[0]}
-    return {
-        key: averaged(each) if isinstance(each[0], Mapping) else fmean(each) for key, each in columns.items()
-    }
+    return {key: averaged(each) if isinstance(each[0], Mapping) else fmean(each) for key, each in columns.items()}
 
 
 class ImitationResults(lightning.Callback):
@@ -36,15 +34,11 @@ class ImitationResults(lightning.Callback):
             return
         data = trainer.datamodule  # type: ignore[attr-defined]
         metrics, stages = self._metrics(task), task.stages
-        for logger, settings, member in zip(
-            trainer.loggers, self.members.values(), metrics["members"], strict=True
-        ):
+        for logger, settings, member in zip(trainer.loggers, self.members.values(), metrics["members"], strict=True):
             log_settings(logger, settings, {name: member[name] for name in SCORES})  # type: ignore[arg-type]
 
         tutor = data.corpus.load(data.goal_takes(trainer.current_epoch))
-        for stage, batch in (
-            {"tutor": tutor.audio} | {name: each.audio[0] for name, each in stages.items()}
-        ).items():
+        for stage, batch in ({"tutor": tutor.audio} | {name: each.audio[0] for name, each in stages.items()}).items():
             for index, (name, audio) in enumerate(zip(data.corpus.names, batch, strict=True)):
                 path = self.folder / "audio" / stage / f"{index:02}-{name.replace(':', '')}.wav"
                 write_audio(path, audio, task.voice.sample_rate)

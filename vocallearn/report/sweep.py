@@ -37,7 +37,5 @@ def sweep_report(settings: Sequence[str], measures: Sequence[str], table: Sequen
                 each.set_xlabel(setting, parse_math=False)
                 each.set_title(measure, fontsize=10, parse_math=False)
         page.figure(figure, "Scores against settings: runs, and their mean")
-    page.table(
-        header, ([f"{cell:.4g}" if isinstance(cell, float) else cell for cell in row] for row in table)
-    )
+    page.table(header, ([f"{cell:.4g}" if isinstance(cell, float) else cell for cell in row] for row in table))
     return page

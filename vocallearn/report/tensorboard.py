@@ -22,10 +22,7 @@ def flatten(nested: Mapping[str, Any], separator: str = ".") -> dict[str, Any]:
 
 def log_settings(logger: TensorBoardLogger, settings: Mapping[str, Any], scores: Mapping[str, float]) -> None:
     """Fill the HParams tab: a run's settings beside its final scores."""
-    plain = {
-        key: value if isinstance(value, int | float) else str(value)
-        for key, value in flatten(settings).items()
-    }
+    plain = {key: value if isinstance(value, int | float) else str(value) for key, value in flatten(settings).items()}
     logger.log_hyperparams(plain, {f"final/{name}": value for name, value in scores.items()})
 
 

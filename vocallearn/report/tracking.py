@@ -64,9 +64,7 @@ class TrackingResults(lightning.Callback):
 
 def described(metrics: dict[str, Any], corpus: EmaCorpus) -> dict[str, Any]:
     stretches = {speaker: len(each) for speaker, each in corpus.speakers.items()}
-    return metrics | {
-        "data": {"description": corpus.description, "stretches": stretches, "problems": corpus.problems}
-    }
+    return metrics | {"data": {"description": corpus.description, "stretches": stretches, "problems": corpus.problems}}
 
 
 def tracking_report(title: str, metrics: Mapping[str, Any]) -> Page:
@@ -91,9 +89,7 @@ def tracking_report(title: str, metrics: Mapping[str, Any]) -> Page:
     def cell(errors: Mapping[str, float] | None) -> str:
         return "unstable" if errors is None else "{:.3f} / {:.1f}".format(*errors.values())
 
-    page.section(
-        "Controllers", "RMSE of position (mm) / velocity (mm/s). The exact inverse knows nothing of mismatch."
-    )
+    page.section("Controllers", "RMSE of position (mm) / velocity (mm/s). The exact inverse knows nothing of mismatch.")
     methods = dict.fromkeys(method for each in conditions.values() for method in each)
     page.table(
         ["", *conditions],
@@ -125,9 +121,7 @@ def _add_syllables(page: Page, task: Tracking) -> None:
     assert task.shown is not None
     (test, tracked), controller = task.shown, task.controller
     for number, wanted in enumerate((("b", "aa"), ("k", "ii"))):
-        index = max(
-            range(len(test.items)), key=lambda i: (test.items[i].phones == wanted, len(test.items[i].motion))
-        )
+        index = max(range(len(test.items)), key=lambda i: (test.items[i].phones == wanted, len(test.items[i].motion)))
         item = test.items[index]
         own = Tracked(*(each[index, LEAD_IN : len(item.motion)] for each in tracked))
         page.section(
@@ -135,16 +129,10 @@ def _add_syllables(page: Page, task: Tracking) -> None:
             "The tract in 89 sections, at a quarter of its speed until played.",
         )
         add_moving_tract(page, controller, own.position + controller.rest, own.activation)
-        page.figure(
-            positions(item.motion[LEAD_IN:, :12], own.position + controller.rest), "Measured and tracked"
-        )
+        page.figure(positions(item.motion[LEAD_IN:, :12], own.position + controller.rest), "Measured and tracked")
         if number == 0:
-            page.section(
-                "Two muscles", "The paper's figure 5: activation, its two parts, and the work done (eq. 24)."
-            )
-            page.figure(
-                _muscles(item, own, controller.plant().energy(own.activation, own.velocity)), "Muscles"
-            )
+            page.section("Two muscles", "The paper's figure 5: activation, its two parts, and the work done (eq. 24).")
+            page.figure(_muscles(item, own, controller.plant().energy(own.activation, own.velocity)), "Muscles")
 
 
 def positions(measured: Tensor, tracked: Tensor) -> Figure:

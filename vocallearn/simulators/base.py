@@ -29,9 +29,7 @@ class Simulator(nn.Module, ABC):
     def checked(self, commands: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor | None]:
         """Refuse commands of the wrong shape or with NaN. Returns them with the last frame held in padding."""
         if commands.ndim != 3 or commands.shape[-1] != self.in_features or commands.numel() == 0:
-            raise InputError(
-                f"expected (batch, time, {self.in_features}) commands, got {tuple(commands.shape)}"
-            )
+            raise InputError(f"expected (batch, time, {self.in_features}) commands, got {tuple(commands.shape)}")
         lengths = check_lengths(commands, lengths)
         commands = hold_last(commands, lengths)
         if not commands.isfinite().all():

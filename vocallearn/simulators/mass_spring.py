@@ -45,9 +45,7 @@ class Motion(NamedTuple):
 
 def zero_order_hold(step: float) -> Tensor:
     """`(2, 3)` matrix that takes (z, dz/dt, F / K) exactly to (z, dz/dt) after `step` seconds of a constant F."""
-    rates = (
-        torch.tensor([[0, MASS, 0], [-STIFFNESS, -DAMPING, STIFFNESS], [0, 0, 0]], dtype=torch.float64) / MASS
-    )
+    rates = torch.tensor([[0, MASS, 0], [-STIFFNESS, -DAMPING, STIFFNESS], [0, 0, 0]], dtype=torch.float64) / MASS
     return torch.linalg.matrix_exp(rates * step)[:2]
 
 
@@ -97,17 +95,13 @@ class MassSpringTract(Simulator):
         # A spring whose force is held for a step takes damping away: K h / 2 for each unit of stiffness.
         most = DAMPING / STIFFNESS * frame_rate * mismatch - stiffening / 2
         if not 0 <= contact_stiffness <= max(0, most):
-            raise InputError(
-                f"contact_stiffness must be 0 to {most:.1f} at {frame_rate} Hz, got {contact_stiffness}"
-            )
+            raise InputError(f"contact_stiffness must be 0 to {most:.1f} at {frame_rate} Hz, got {contact_stiffness}")
         self.mismatch, self.stiffening, self.contact_stiffness = mismatch, stiffening, contact_stiffness
         self.sensor_noise, self.delay_steps = sensor_noise, round(delay * frame_rate)
         coupling = 10 * ANATOMY if coupling is None else coupling
         self.register_buffer("coupling", coupling.clone())
         self.register_buffer("offset", -coupling.sum(1) / 2 if offset is None else offset.clone())
-        self.register_buffer(
-            "contact_at", coupling.new_full((4,), 5.0) if contact_at is None else contact_at.clone()
-        )
+        self.register_buffer("contact_at", coupling.new_full((4,), 5.0) if contact_at is None else contact_at.clone())
         damped = coupling.T @ coupling + EFFORT * torch.eye(len(MUSCLES)).to(coupling)
         self.register_buffer("to_muscles", torch.linalg.solve(damped, coupling.T).T, False)
         self.register_buffer("contacts", CONTACT_DIRECTIONS.to(coupling), False)
@@ -139,10 +133,7 @@ class MassSpringTract(Simulator):
             drive = drive + self.stiffening * (position @ self.to_muscles) @ self.coupling.T
         if self.contact_stiffness:
             drive = (
-                drive
-                - self.contact_stiffness
-                * (position @ self.contacts - self.contact_at).relu()
-                @ self.contacts.T
+                drive - self.contact_stiffness * (position @ self.contacts - self.contact_at).relu() @ self.contacts.T
             )
         return drive
 

@@ -38,9 +38,7 @@ def leave_one_out(
     def fold(held_out: Tensor) -> tuple[Tensor, ...]:
         training = total - held_out
         if ridges is None:
-            weights = least_squares.solve(training, readout.in_features, readout.ridge, readout.intercept)[
-                None
-            ]
+            weights = least_squares.solve(training, readout.in_features, readout.ridge, readout.intercept)[None]
         else:
             weights = least_squares.ridge_path(training, readout.in_features, ridges, readout.intercept)
         return weights, *(least_squares.mean_squared_error(each, weights) for each in (training, held_out))

@@ -48,14 +48,10 @@ class RecordingRefinement(ClosedFormTask):
                 (mfcc.from_mel(power), learner.predict(articulation[None]), mfcc.from_mel(goals.power)),
             )
             rows.append(
-                torch.stack(
-                    [*((spoken - other).square().mean() for other in others), goals.distance(power)[0]]
-                )
+                torch.stack([*((spoken - other).square().mean() for other in others), goals.distance(power)[0]])
             )
         return dict(
-            zip(
-                ("forward_mse", "inverse_mse", "distance_db"), torch.stack(rows).mean(0).tolist(), strict=True
-            )
+            zip(("forward_mse", "inverse_mse", "distance_db"), torch.stack(rows).mean(0).tolist(), strict=True)
         ), sounds
 
     def _practise(self, pieces: list[Heard]) -> None:
@@ -66,14 +62,10 @@ class RecordingRefinement(ClosedFormTask):
         x = learner.articulation_scaler(attempts)
         heard, spoken = (learner.sound_scaler(mfcc.from_mel(each, lengths)) for each in (goals.power, power))
         for model, pair in ((learner.inverse_model, (heard, x)), (learner.forward_model, (x, spoken))):
-            model.partial_fit(
-                *pair, lengths, weights * (self.share * model.readout.frames.item() / weights.sum())
-            )
+            model.partial_fit(*pair, lengths, weights * (self.share * model.readout.frames.item() / weights.sum()))
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint.update(
-            learner=self.learner.structure(), speaker=self.voice.speaker.digest, history=self.history
-        )
+        checkpoint.update(learner=self.learner.structure(), speaker=self.voice.speaker.digest, history=self.history)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.history = checkpoint["history"]

@@ -64,9 +64,7 @@ class ImitationTask(ClosedFormTask):
         self.history.append(imitations.scores)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint.update(
-            learner=self.learner.structure(), speaker=self.voice.speaker.digest, history=self.history
-        )
+        checkpoint.update(learner=self.learner.structure(), speaker=self.voice.speaker.digest, history=self.history)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.history = checkpoint["history"]
@@ -97,6 +95,4 @@ def summarise(values: dict[str, Tensor], trained: Tensor) -> dict[str, Any]:
         return {name: value.cpu()[chosen.cpu()].mean().item() for name, value in values.items()}
 
     groups = {"trained": trained, "unseen": ~trained}
-    return means(torch.ones_like(trained)) | {
-        name: means(group) for name, group in groups.items() if group.any()
-    }
+    return means(torch.ones_like(trained)) | {name: means(group) for name, group in groups.items() if group.any()}

@@ -66,15 +66,11 @@ class Learner(nn.Module):
         path = path or PRETRAINED / "learner.ckpt"
         checkpoint = read_checkpoint(path, "learner")
         if speaker not in (None, checkpoint["speaker"]):
-            raise InputError(
-                f"{path}: was trained with another speaker file, and its movements do not fit this tract"
-            )
+            raise InputError(f"{path}: was trained with another speaker file, and its movements do not fit this tract")
         state = state_under("learner", checkpoint)
         members = len(state["inverse_model.readout.ridge"])
         if not 0 <= member < members:
             raise InputError(f"{path}: has members 0 to {members - 1}, and no member {member}")
         learner = cls(*(EchoStateNetwork(**structure) for structure in checkpoint["learner"]))
-        learner.load_state_dict(
-            {name: value[member] if "_model." in name else value for name, value in state.items()}
-        )
+        learner.load_state_dict({name: value[member] if "_model." in name else value for name, value in state.items()})
         return learner

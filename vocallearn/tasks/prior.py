@@ -28,9 +28,7 @@ class MovementPrior(nn.Module):
         """`slack` is a share of each parameter's variance that is added, so that it can also move alone."""
         lengths = check_lengths(articulation, lengths)
         frames = (
-            articulation.flatten(0, 1)
-            if lengths is None
-            else articulation[frame_mask(lengths, articulation.shape[1])]
+            articulation.flatten(0, 1) if lengths is None else articulation[frame_mask(lengths, articulation.shape[1])]
         )
         deviation = frames.double().std(0)
         deviation = deviation.where(deviation > 1e-5, 0)
@@ -51,6 +49,4 @@ class MovementPrior(nn.Module):
         if lengths is None:
             return z.square().mean((1, 2)), z.diff(2, 1).square().sum(1).mean(1) / z.shape[1]
         bends = zero_padding(z.diff(2, 1), lengths - 2)
-        return zero_padding(z, lengths).square().sum(1).mean(1) / lengths, bends.square().sum(1).mean(
-            1
-        ) / lengths
+        return zero_padding(z, lengths).square().sum(1).mean(1) / lengths, bends.square().sum(1).mean(1) / lengths

@@ -82,9 +82,7 @@ class Tracking(ClosedFormTask):
         self.fit_speaker(fold.train)
         return self.score(fold.test, lambda plant: self.fit_networks(plant, fold.train))
 
-    def score(
-        self, test: Stretches, networks_for: Callable[[MassSpringTract], dict[str, Any]]
-    ) -> dict[str, Any]:
+    def score(self, test: Stretches, networks_for: Callable[[MassSpringTract], dict[str, Any]]) -> dict[str, Any]:
         """Squared errors, summed by channel, as `[condition][method]`; and the rules that grew."""
         motion = self.controller.centred(test.motion)
         networks: dict[tuple[float, float], dict[str, Any]] = {}
@@ -94,9 +92,7 @@ class Tracking(ClosedFormTask):
             if condition.learnt not in networks:
                 networks[condition.learnt] = networks_for(plant)
             own = networks[condition.learnt]
-            tracked = {
-                CONTROLLER: self.track_adaptively(own["network"], plant, condition.gains, motion, test)
-            }
+            tracked = {CONTROLLER: self.track_adaptively(own["network"], plant, condition.gains, motion, test)}
             if self.baselines:
                 tracked |= self._track_baselines(own, plant, condition, motion)
             if not errors:
@@ -146,17 +142,11 @@ class Tracking(ClosedFormTask):
         """Syllable after syllable in a few lanes, each of which carries what it has adapted to the next."""
         weights = motion.new_zeros(_LANES, network.readout.in_features, 8)
         noise, parts = generator_for(self.seed, "sensor"), []
-        for lanes, scored, lengths in zip(
-            *(x.split(_LANES) for x in (motion, test.scored, test.lengths)), strict=True
-        ):
+        for lanes, scored, lengths in zip(*(x.split(_LANES) for x in (motion, test.scored, test.lengths)), strict=True):
             lanes = lanes[:, : lengths.max()]
-            adaptation = Adaptation(
-                self.law, consequent_regressors(network, lanes), scored, weights[: len(lanes)]
-            )
+            adaptation = Adaptation(self.law, consequent_regressors(network, lanes), scored, weights[: len(lanes)])
             tracked = track(plant, lanes[..., :12], at_control_rate(network, lanes), gains, adaptation, noise)
-            parts.append(
-                [torch.nn.functional.pad(x, (0, 0, 0, motion.shape[1] - x.shape[1])) for x in tracked]
-            )
+            parts.append([torch.nn.functional.pad(x, (0, 0, 0, motion.shape[1] - x.shape[1])) for x in tracked])
         return Tracked(*map(torch.cat, zip(*parts, strict=True)))
 
     def _track_baselines(
@@ -174,9 +164,7 @@ class Tracking(ClosedFormTask):
         tracked = {}
         for gains, group in groups:
             noise = generator_for(self.seed, "sensor")
-            together = track(
-                plant, motion[..., :12], torch.stack(list(group.values())), gains, generator=noise
-            )
+            together = track(plant, motion[..., :12], torch.stack(list(group.values())), gains, generator=noise)
             tracked |= {name: Tracked(*each) for name, *each in zip(group, *together, strict=True)}
         return tracked | {"the mean": Tracked(*map(torch.zeros_like, tracked["network alone"]))}
 
@@ -197,9 +185,7 @@ def load_controller(path: str | Path | None = None) -> Controller:
 
 def _table_targets(stretches: Stretches) -> Tensor:
     frames = stretches.motion.shape[1]
-    steps = [
-        reference_activation(item.phones, item.vowel_start, frames) for item in stretches.items if item.phones
-    ]
+    steps = [reference_activation(item.phones, item.vowel_start, frames) for item in stretches.items if item.phones]
     return torch.stack(steps).to(stretches.motion)
 
 

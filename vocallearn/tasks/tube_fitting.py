@@ -41,9 +41,7 @@ class GeometryFitting(_Fitting):
         return loss
 
     def configure_optimizers(self) -> Any:
-        return self._one_cycle(
-            [{"params": list(self.tract.geometry.parameters()), "lr": self.learning_rate}], 0.03
-        )
+        return self._one_cycle([{"params": list(self.tract.geometry.parameters()), "lr": self.learning_rate}], 0.03)
 
 
 class AcousticsFitting(_Fitting):

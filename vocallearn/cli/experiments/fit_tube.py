@@ -59,27 +59,19 @@ def run(config: DictConfig, folder: Path) -> None:
 
 
 def _measure(config: DictConfig, folder: Path, tube: TubeTract, voice: VocalTractLab) -> None:
-    corpus = Corpus(seed=_HELD_OUT, tutor=VocalTractLab(workers=config.workers))
-    sets = {
-        name: (parameters, voice(parameters))
-        for name, parameters in _trajectories(config, corpus, voice).items()
-    }
+    corpus = build.instantiate(config.data.corpus).with_seed(_HELD_OUT)
+    sets = {name: (parameters, voice(parameters)) for name, parameters in _trajectories(config, corpus, voice).items()}
     errors = {name: fidelity.log_mel_errors(tube, *each) for name, each in sets.items()}
     postures = tube_samples.posture_samples(voice, 1, _HELD_OUT)
-    vowels = torch.stack([corpus.tutor.posture(vowel) for vowel in corpus.vowels])
-    formants = fidelity.formant_pairs(
-        tube, voice, movements.carry_over(vowels, corpus.tutor.speaker, voice.speaker)
-    )
+    vowels = torch.stack([corpus.tutor.posture(vowel, "pressed") for vowel in corpus.vowels])
+    formants = fidelity.formant_pairs(tube, voice, movements.carry_over(vowels, corpus.tutor.speaker, voice.speaker))
     metrics: dict[str, Any] = {
         "log_mel_error_db": max(errors["syllables"].values()),
         **fidelity.closure_rates(tube, postures["parameters"], postures["area"]),
         "log_mel_errors_db": errors,
-        "largest_formant_error": {
-            way: (own / real - 1).abs().max().item() for way, (real, own) in formants.items()
-        },
+        "largest_formant_error": {way: (own / real - 1).abs().max().item() for way, (real, own) in formants.items()},
         "formants_hz": {
-            way: dict(zip(corpus.vowels, torch.stack(pair, 1).tolist(), strict=True))
-            for way, pair in formants.items()
+            way: dict(zip(corpus.vowels, torch.stack(pair, 1).tolist(), strict=True)) for way, pair in formants.items()
         },
     }
     if voice.speaker.digest == corpus.tutor.speaker.digest:  # the listener knows only this voice
@@ -98,8 +90,7 @@ def _trajectories(config: DictConfig, corpus: Corpus, voice: VocalTractLab) -> d
     learner = build.learner(list(build.members(config.model, config.seed, 1).values()))
     attempts = learner.fit(*corpus.pairs(data.example_takes())).imitate(features)[0]
     syllables, attempts = (
-        voice.clip(movements.carry_over(each, corpus.tutor.speaker, voice.speaker))
-        for each in (articulation, attempts)
+        voice.clip(movements.carry_over(each, corpus.tutor.speaker, voice.speaker)) for each in (articulation, attempts)
     )
     perturbed = movements.perturbed(syllables, voice.limits, 0.02, 0.1, generator_for(_HELD_OUT))
     return {"syllables": syllables, "perturbed": perturbed, "attempts": attempts}

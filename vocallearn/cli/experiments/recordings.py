@@ -31,6 +31,4 @@ def run(config: DictConfig, folder: Path) -> None:
         [RecordingResults(folder, build.plain(config))],
     )
     if data.problems:
-        raise InputError(
-            f"the run in {folder} has finished, but without these files:\n" + "\n".join(data.problems)
-        )
+        raise InputError(f"the run in {folder} has finished, but without these files:\n" + "\n".join(data.problems))

@@ -14,9 +14,7 @@ from vocallearn.tasks.tracking import Condition, Tracking
 
 def run(config: DictConfig, folder: Path) -> None:
     settings = build.plain(config)
-    conditions = {
-        name: Condition(**each) for name, each in settings["conditions"].items() if each is not None
-    }
+    conditions = {name: Condition(**each) for name, each in settings["conditions"].items() if each is not None}
     network, law = build.instantiate(config.model), build.instantiate(config.law)
     task = Tracking(Controller(network), conditions, law, config.targets, config.baselines, config.seed)
     data = build.instantiate(config.data)

@@ -27,20 +27,14 @@ class EmaFolds(lightning.LightningDataModule):
         if folds < 2:
             raise InputError(f"folds must be 2 or more, got {folds}")
         self.corpus = corpus
-        self.splits: list[
-            tuple[list[Stretch], set[str]]
-        ] = []  # a speaker's stretches, and the test sentences
+        self.splits: list[tuple[list[Stretch], set[str]]] = []  # a speaker's stretches, and the test sentences
         for speaker, stretches in corpus.speakers.items():
             sentences = sorted({stretch.sentence for stretch in stretches})
             if len(sentences) < folds:
-                corpus.problems.append(
-                    f"left out {speaker}: {len(sentences)} usable sentences for {folds} folds"
-                )
+                corpus.problems.append(f"left out {speaker}: {len(sentences)} usable sentences for {folds} folds")
                 continue
             order = torch.randperm(len(sentences), generator=generator_for(seed, "folds", speaker)).tolist()
-            self.splits += [
-                (stretches, {sentences[index] for index in order[fold::folds]}) for fold in range(folds)
-            ]
+            self.splits += [(stretches, {sentences[index] for index in order[fold::folds]}) for fold in range(folds)]
         if not self.splits:
             raise InputError(f"too little {corpus.description}: " + "; ".join(corpus.problems[-5:]))
 
@@ -51,10 +45,7 @@ class EmaFolds(lightning.LightningDataModule):
     def fold(self, index: int) -> Fold:
         stretches, held_out = self.splits[index]
         return Fold(
-            *(
-                Stretches.of([s for s in stretches if (s.sentence in held_out) == test])
-                for test in (False, True)
-            )
+            *(Stretches.of([s for s in stretches if (s.sentence in held_out) == test]) for test in (False, True))
         )
 
     def train_dataloader(self) -> DataLoader[Any]:

@@ -49,9 +49,7 @@ def synthetic(sentences: int = 200, seed: int = 0) -> EmaCorpus:
             (articulation,) = voice.articulate({f"sentence {index}": score}, round(_SECONDS * _RATE) + 1)
             cache.write(key, entry := {"positions": voice.flesh_points(articulation[:, :TRACT_VALUES])})
         phones = list(_phones(score, syllables))
-        stretches += cut_syllables(
-            Recording(f"sentence {index}", entry["positions"].numpy(), _RATE, phones), []
-        )
+        stretches += cut_syllables(Recording(f"sentence {index}", entry["positions"].numpy(), _RATE, phones), [])
     return EmaCorpus("synthetic EMA from VocalTractLab's tract", {"JD3": stretches})
 
 
@@ -60,9 +58,7 @@ def _phones(score: Score, syllables: list[tuple[str, str]]) -> Iterator[Phone]:
     closures = []
     for tier in score.keys() & {"lip", "tongue-tip", "tongue-body"}:
         ends = (torch.tensor([gesture.duration for gesture in score[tier]]).cumsum(0) + _LAG).tolist()
-        closures += [
-            (end - each.duration, end) for each, end in zip(score[tier], ends, strict=True) if each.target
-        ]
+        closures += [(end - each.duration, end) for each, end in zip(score[tier], ends, strict=True) if each.target]
     closures.sort()
     silence = sum(gesture.duration for gesture in score["lung-pressure"][:2]) + _LAG
     stops = [start for start, _ in closures[1:]] + [min(silence, _SECONDS)]

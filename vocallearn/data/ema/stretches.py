@@ -63,9 +63,7 @@ def motion_of(recording: Recording) -> tuple[Tensor, Tensor]:
     times, present = np.arange(len(recording.positions)) / recording.rate, ~recording.dropouts
     bridged = np.stack([np.interp(times, times[present], each[present]) for each in recording.positions.T], 1)
     lowpass = signal.butter(4, _CUT_OFF, fs=recording.rate, output="sos")
-    smooth = signal.sosfiltfilt(
-        lowpass, bridged, axis=0, padlen=min(len(times) - 1, round(0.1 * recording.rate))
-    )
+    smooth = signal.sosfiltfilt(lowpass, bridged, axis=0, padlen=min(len(times) - 1, round(0.1 * recording.rate)))
     moments = np.arange(round(times[-1] * CONTROL_RATE) + 1) / CONTROL_RATE
     position = interpolate.CubicSpline(times, smooth)(moments)
     velocity = np.gradient(position, moments, axis=0)
@@ -74,9 +72,7 @@ def motion_of(recording: Recording) -> tuple[Tensor, Tensor]:
 
     gaps = times[~present]
     clear = gaps.searchsorted(moments - _GAP_MARGIN) == gaps.searchsorted(moments + _GAP_MARGIN)
-    return torch.from_numpy(np.vstack([lead_in, motion])).float(), torch.from_numpy(
-        np.pad(clear, (LEAD_IN, 0), "edge")
-    )
+    return torch.from_numpy(np.vstack([lead_in, motion])).float(), torch.from_numpy(np.pad(clear, (LEAD_IN, 0), "edge"))
 
 
 def cut_syllables(recording: Recording, problems: list[str]) -> list[Stretch]:
@@ -88,9 +84,7 @@ def cut_syllables(recording: Recording, problems: list[str]) -> list[Stretch]:
         first, second = (_ALIASES.get(label, label) for label in labels)
         if first not in PLOSIVES or second not in VOWELS or vowel.start - plosive.end > 0.02:
             continue
-        start, middle, stop = (
-            round((t - recording.start) * CONTROL_RATE) for t in (plosive.start, *vowel[:2])
-        )
+        start, middle, stop = (round((t - recording.start) * CONTROL_RATE) for t in (plosive.start, *vowel[:2]))
         span = slice(start, stop + LEAD_IN)
         if start < 0 or stop <= start or span.stop > len(motion) or not clear[span].all():
             problems.append(
@@ -113,6 +107,4 @@ def cut_evenly(recording: Recording, problems: list[str], seconds: float = 0.2) 
             f"{recording.name}: {recording.dropouts.sum()} frames are dropouts; left out {len(spans) - len(usable)} "
             f"of {len(spans)} stretches"
         )
-    return [
-        Stretch(motion[span], f"{recording.name} from {span.start / CONTROL_RATE:.2f} s") for span in usable
-    ]
+    return [Stretch(motion[span], f"{recording.name} from {span.start / CONTROL_RATE:.2f} s") for span in usable]

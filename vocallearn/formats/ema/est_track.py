@@ -10,9 +10,7 @@ from vocallearn.errors import InputError
 from vocallearn.formats.text import MAX_TEXT_BYTES, check_file, numbered_lines, parse_number, read_text
 
 # MOCHA-TIMIT's channels, for copies that lack the header.
-_MOCHA = [
-    f"{coil}_{axis}" for row in ("ui li ul ll tt", "tb td v **** bn") for axis in "xy" for coil in row.split()
-]
+_MOCHA = [f"{coil}_{axis}" for row in ("ui li ul ll tt", "tb td v **** bn") for axis in "xy" for coil in row.split()]
 _HEADER_END = re.compile(rb"EST_Header_End[ \t]*(\r\n|\n|\r)", re.IGNORECASE)
 
 
@@ -34,8 +32,7 @@ def read_est_track(path: Path) -> Track:
     pairs = (line.split(None, 1) for line in content[: end.start()].decode("latin-1").splitlines())
     header = {pair[0].lower(): pair[1].strip() for pair in pairs if len(pair) == 2}
     frames, channels = (
-        int(parse_number(header.get(key.lower(), ""), f"{path}, {key}"))
-        for key in ("NumFrames", "NumChannels")
+        int(parse_number(header.get(key.lower(), ""), f"{path}, {key}")) for key in ("NumFrames", "NumChannels")
     )
     breaks = header.get("breakspresent", "false").lower() in ("true", "t", "1", "yes")
     width, body = 1 + breaks + channels, content[end.end() :]
@@ -64,9 +61,7 @@ def _ascii_frames(path: Path, text: str, width: int) -> np.ndarray:
             raise InputError(
                 f"{path}: truncated or not an EST track: data line {number} has {len(fields)} of {width} values"
             )
-        frames.append(
-            np.array([parse_number(field, f"{path}, data line {number}", gaps=True) for field in fields])
-        )
+        frames.append(np.array([parse_number(field, f"{path}, data line {number}", gaps=True) for field in fields]))
     if not frames:
         raise InputError(f"{path}: holds no frames of an EST track")
     return np.stack(frames)

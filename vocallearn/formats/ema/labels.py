@@ -17,9 +17,7 @@ def read_lab(path: Path) -> list[Phone]:
     """Lines of `start end phone`, in seconds; a title or header above them is skipped."""
     phones: list[Phone] = []
     for number, line in numbered_lines(read_text(path, _MAX_BYTES)):
-        fields = [
-            field.strip('",') for field in re.split(r"[\s;]+" if re.search(r"[\s;]", line) else ",", line)
-        ]
+        fields = [field.strip('",') for field in re.split(r"[\s;]+" if re.search(r"[\s;]", line) else ",", line)]
         if not phones and fields[0][:1].isalpha():
             continue
         where = f"{path}, line {number}"
@@ -39,13 +37,9 @@ def read_textgrid(path: Path) -> list[Phone]:
     try:
         grid = textgrid.openTextgrid(str(path), False, "silence", "rename")
     except (PraatioException, ValueError, LookupError, TypeError) as error:
-        raise InputError(
-            f"{path}: not a TextGrid as Praat writes it, with decimal points ({error})"
-        ) from None
+        raise InputError(f"{path}: not a TextGrid as Praat writes it, with decimal points ({error})") from None
     tiers = [tier for tier in grid.tiers if isinstance(tier, textgrid.IntervalTier)]
     chosen = [tier for tier in tiers if re.search("phon|seg|^mau$", tier.name, re.IGNORECASE)] or tiers
     if len(chosen) != 1:
-        raise InputError(
-            f"{path}: name exactly one interval tier 'phones'; it has {[tier.name for tier in tiers]}"
-        )
+        raise InputError(f"{path}: name exactly one interval tier 'phones'; it has {[tier.name for tier in tiers]}")
     return [Phone(start, end, label.strip()) for start, end, label in chosen[0].entries]

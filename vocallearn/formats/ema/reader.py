@@ -29,9 +29,7 @@ def read_ema(path: Path) -> Recording:
         track = read_est_track(path)
         track = track._replace(values=track.values * _MOCHA_UNIT)
     positions, rate = _channels(path, track), _rate(path, track.times)
-    return Recording(
-        path.stem, _oriented(path, positions), rate, phones or _labels_beside(path), track.times[0]
-    )
+    return Recording(path.stem, _oriented(path, positions), rate, phones or _labels_beside(path), track.times[0])
 
 
 def _channels(path: Path, track: Track) -> np.ndarray:
@@ -39,18 +37,14 @@ def _channels(path: Path, track: Track) -> np.ndarray:
 
     def column(channel: str) -> int | None:
         sensor, axis = channel[:2].lower(), channel[2]
-        wanted = next(
-            (n for n in (sensor + axis, _OTHER_NAMES.get(sensor, sensor) + axis) if n in names), None
-        )
+        wanted = next((n for n in (sensor + axis, _OTHER_NAMES.get(sensor, sensor) + axis) if n in names), None)
         if wanted is not None and names.count(wanted) > 1:
             raise InputError(f"{path}: has the channel {channel} twice")
         return None if wanted is None else names.index(wanted)
 
     columns = {channel: column(channel) for channel in CHANNELS}
     if missing := [channel for channel, index in columns.items() if index is None]:
-        raise InputError(
-            f"{path}: missing channels {', '.join(missing)}; it has {', '.join(track.names[:16])}"
-        )
+        raise InputError(f"{path}: missing channels {', '.join(missing)}; it has {', '.join(track.names[:16])}")
     return track.values[:, list(columns.values())]
 
 

@@ -28,9 +28,7 @@ def read_table(path: Path) -> Track:
                     return _read_rows(path, lines[index + 1 :], separator, columns)
     except csv.Error as error:
         raise InputError(f"{path}: not a CSV table ({error})") from None
-    raise InputError(
-        f"{path}: has no header row with a 'time' column, separated by commas, semicolons or tabs"
-    )
+    raise InputError(f"{path}: has no header row with a 'time' column, separated by commas, semicolons or tabs")
 
 
 def _name_and_scale(cell: str) -> tuple[str, float]:
@@ -38,14 +36,10 @@ def _name_and_scale(cell: str) -> tuple[str, float]:
     return (match[1], _UNITS[match[2]]) if (match := _WITH_UNIT.fullmatch(name)) else (name, 1)
 
 
-def _read_rows(
-    path: Path, lines: list[tuple[int, str]], separator: str, columns: list[tuple[str, float]]
-) -> Track:
+def _read_rows(path: Path, lines: list[tuple[int, str]], separator: str, columns: list[tuple[str, float]]) -> Track:
     while not columns[-1][0]:
         columns = columns[:-1]
-    used = [
-        index for index, (name, _) in enumerate(columns) if name in ("time", "t") or name.endswith(("x", "y"))
-    ]
+    used = [index for index, (name, _) in enumerate(columns) if name in ("time", "t") or name.endswith(("x", "y"))]
     table = np.empty((len(lines), len(used)))
     for row, (number, line) in zip(table, lines, strict=True):
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))

@@ -42,9 +42,7 @@ class TubeAcoustics(nn.Module):
         spectra, *losses = self.sources(area, length, velum, glottis)
         chunks = (x.flatten(0, 1).split(chunk_frames(area.device)) for x in (area, length, velum, *losses))
         parts = [self.waveguide(self.frequencies, *chunk) for chunk in zip(*chunks, strict=True)]
-        tract, constriction, lips = (
-            torch.cat(part).unflatten(0, area.shape[:2]) for part in zip(*parts, strict=True)
-        )
+        tract, constriction, lips = (torch.cat(part).unflatten(0, area.shape[:2]) for part in zip(*parts, strict=True))
         voice, murmur, aspiration, frication, lip_noise = spectra.unbind(-2)
         noise = aspiration * tract + 100 * (frication * constriction + lip_noise * lips)
         return Envelopes(voice * tract + murmur, noise, glottis[..., 0])
@@ -54,6 +52,4 @@ class TubeAcoustics(nn.Module):
     ) -> Tensor:
         """`(batch, samples)` from the first frame to the last; `lengths` are in frames."""
         audio = render(envelopes, glottis[..., _FLUTTER], generator)
-        return self.resample(
-            zero_padding(audio[..., None], None if lengths is None else (lengths - 1) * HOP)[..., 0]
-        )
+        return self.resample(zero_padding(audio[..., None], None if lengths is None else (lengths - 1) * HOP)[..., 0])

@@ -46,9 +46,7 @@ class Sources(nn.Module):
         self.network = ResidualNetwork(_CUES * len(_CONTEXT), sum(self.outputs), width, depth)
         self.register_buffer("frequencies", frequencies, False)
         place = torch.linspace(0, _KNOTS - 1, len(frequencies))
-        self.register_buffer(
-            "interpolation", (1 - (place - torch.arange(_KNOTS)[:, None]).abs()).relu(), False
-        )
+        self.register_buffer("interpolation", (1 - (place - torch.arange(_KNOTS)[:, None]).abs()).relu(), False)
         self.register_buffer("typical", torch.tensor([_TYPICAL, _SPREAD]), False)
         slope = -2 * torch.log1p(frequencies / 500)
         self.register_buffer("start_level", torch.tensor(_START_LEVEL)[:, None] + slope, False)
@@ -65,9 +63,7 @@ class Sources(nn.Module):
 
         glottal_area = 0.02 + nn.functional.softplus(1.6 * (lower + upper) + chink, beta=50)
         outlet = constriction.exp() + velum
-        mouth_share = glottal_area.square() / (
-            glottal_area.square() + outlet.square()
-        )  # of the pressure drop
+        mouth_share = glottal_area.square() / (glottal_area.square() + outlet.square())  # of the pressure drop
         jet_speed = (2 * (pressure + 10) / DENSITY * mouth_share).sqrt()
 
         drive = pressure / 8000

@@ -31,12 +31,8 @@ class TubeTract(Synthesizer):
         limits: a speaker's `(2, 30)` ranges, to start an unfitted tract instead of loading one.
     """
 
-    def __init__(
-        self, weights: str | Path | None = None, seed: int = 0, limits: Tensor | None = None
-    ) -> None:
-        state = (
-            _read_weights(Path(weights or DEFAULT_WEIGHTS)) if limits is None else {"geometry.limits": limits}
-        )
+    def __init__(self, weights: str | Path | None = None, seed: int = 0, limits: Tensor | None = None) -> None:
+        state = _read_weights(Path(weights or DEFAULT_WEIGHTS)) if limits is None else {"geometry.limits": limits}
         super().__init__(state["geometry.limits"])
         self.seed = seed
         with torch.random.fork_rng(devices=()):
@@ -68,9 +64,7 @@ class TubeTract(Synthesizer):
     def save(self, path: Path) -> None:
         fitted = dict(self.named_parameters()) | {"geometry.limits": self.limits}
         tensors = {name: value.detach().cpu().contiguous() for name, value in fitted.items()}
-        write_atomically(
-            path, safetensors.torch.save(tensors | {"format_version": torch.tensor(WEIGHTS_VERSION)})
-        )
+        write_atomically(path, safetensors.torch.save(tensors | {"format_version": torch.tensor(WEIGHTS_VERSION)}))
 
     def _in_chunks(
         self, function: Callable[[Tensor, Tensor | None], Tensor], parameters: Tensor, lengths: Tensor | None
@@ -81,9 +75,7 @@ class TubeTract(Synthesizer):
         if len(chunks) == 1:
             return function(chunks[0], lengths)
         ends = [None] * len(chunks) if lengths is None else lengths.split(size)
-        return torch.cat(
-            [checkpoint(function, *pair, use_reentrant=False) for pair in zip(chunks, ends, strict=True)]
-        )
+        return torch.cat([checkpoint(function, *pair, use_reentrant=False) for pair in zip(chunks, ends, strict=True)])
 
 
 def tube_for(voice: Synthesizer, weights: str | Path | None = None) -> TubeTract:
@@ -103,7 +95,5 @@ def _read_weights(path: Path) -> dict[str, Tensor]:
         check_version(path, int(state.pop("format_version")), WEIGHTS_VERSION)
         state["geometry.limits"]
     except (safetensors.SafetensorError, KeyError):
-        raise InputError(
-            f"{path}: not the weights of a TubeTract; `experiment=fit_tube` writes them"
-        ) from None
+        raise InputError(f"{path}: not the weights of a TubeTract; `experiment=fit_tube` writes them") from None
     return state

@@ -36,12 +36,8 @@ def _pulse_train(f0: Tensor, flutter: Tensor) -> Tensor:
     """All harmonics of f0 below 8 kHz with a density of 1, by sum cos(k x) = sin((K + 1/2) x) / 2 sin(x / 2) - 1/2."""
     moment = torch.arange(f0.shape[1], dtype=torch.float64, device=f0.device) / FRAME_RATE
     drift = sum(torch.sin(2 * math.pi * rate * moment) for rate in _FLUTTER_RATES)
-    frames = nn.functional.pad(
-        (f0 * (1 + flutter / 5000 * drift))[:, None], (0, _AHEAD // HOP), mode="replicate"
-    )
-    rate = nn.functional.interpolate(
-        frames, (frames.shape[-1] - 1) * HOP + 1, mode="linear", align_corners=True
-    )
+    frames = nn.functional.pad((f0 * (1 + flutter / 5000 * drift))[:, None], (0, _AHEAD // HOP), mode="replicate")
+    rate = nn.functional.interpolate(frames, (frames.shape[-1] - 1) * HOP + 1, mode="linear", align_corners=True)
     rate = rate[:, 0, :-1] / ANALYSIS_RATE
     cycle = (rate.cumsum(-1) - _FIRST_PULSE + 0.5).remainder(1) - 0.5
     count = 2 * (0.5 / rate.detach()).floor() + 1

@@ -95,9 +95,7 @@ class Waveguide(nn.Module):
             admittance, nostril_flow = self._nose(line, velum[:, None])
             branches.append((velum_at, admittance))
             # The pressure at the velum for a unit flow at the lips, from a pass in that direction.
-            front = line.propagate(
-                series[velum_at + 1 :].flip(0), shunt[velum_at + 1 :].flip(0), radiation, 1
-            )
+            front = line.propagate(series[velum_at + 1 :].flip(0), shunt[velum_at + 1 :].flip(0), radiation, 1)
             through_nose = front.pressure * admittance * nostril_flow
 
         lag = 1 + line.s * constant["glottis_time"]
@@ -117,15 +115,11 @@ class Waveguide(nn.Module):
         series, shunt = line.coefficients(area, line.constant["nose_section"].expand(area.shape))
         volume, resonance, damping = self.log_sinuses.exp().T[..., None]
         ratio = line.s / (2 * math.pi * resonance)
-        sinuses = (
-            line.s * volume / _STIFFNESS / (1 + 2 * damping * ratio + ratio.square())
-        )  # Helmholtz resonators
+        sinuses = line.s * volume / _STIFFNESS / (1 + 2 * damping * ratio + ratio.square())  # Helmholtz resonators
         branches = list(zip(_SINUSES_AT, sinuses, strict=True))
         inlet = line.propagate(series, shunt, line.radiation(area[:, :1]), 1, branches)
         port_mass = line.s * DENSITY * line.constant["port_length"]
-        return port / (port_mass + port * inlet.pressure / inlet.flow), inlet.scale.to(
-            port.dtype
-        ) / inlet.flow
+        return port / (port_mass + port * inlet.pressure / inlet.flow), inlet.scale.to(port.dtype) / inlet.flow
 
 
 class _Wave(NamedTuple):
@@ -149,9 +143,7 @@ class _Line:
         self.series_basis = _real_rows(s * DENSITY, boundary_layer + 0j, torch.ones_like(s))
         self.shunt_basis = _real_rows(s / _STIFFNESS, _HEAT_LOSS * w.sqrt() + 1 / wall)
 
-    def coefficients(
-        self, area: Tensor, length: Tensor, resistance: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
+    def coefficients(self, area: Tensor, length: Tensor, resistance: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """`(sections + 1, frames, 3)` for Z between the sections' centres, `(sections, frames, 2)` for Y."""
         perimeter = 2 * (math.pi * area).sqrt()
         narrowness = length / area.square()
@@ -162,18 +154,13 @@ class _Line:
 
     def radiation(self, area: Tensor) -> Tensor:
         """A piston in a wall, as a resistance in parallel with a mass."""
-        resistance = (
-            128 * DENSITY * SOUND_SPEED / (9 * math.pi**2 * area) * self.constant["radiation_resistance"]
-        )
+        resistance = 128 * DENSITY * SOUND_SPEED / (9 * math.pi**2 * area) * self.constant["radiation_resistance"]
         mass = 8 * DENSITY / (3 * math.pi * (math.pi * area).sqrt()) * self.constant["radiation_mass"]
         return 1 / (1 / resistance + (1 / mass) * (1 / self.s))
 
     def fossae(self) -> Tensor:
         """The admittance of a closed side tube."""
-        phase = (
-            self.s * self.constant["fossa_length"] / SOUND_SPEED
-            + self.constant["fossa_loss"] * self.s.imag / 3e4
-        )
+        phase = self.s * self.constant["fossa_length"] / SOUND_SPEED + self.constant["fossa_loss"] * self.s.imag / 3e4
         return self.constant["fossa_area"] / (DENSITY * SOUND_SPEED) * phase.tanh()
 
     def propagate(

@@ -38,9 +38,7 @@ def load_speaker(path: Path = worker.DEFAULT_SPEAKER) -> Speaker:
     if glottis is None or glottis.get("type") != "Geometric glottis":
         raise InputError(f"{path}: not a speaker file that selects the geometric glottis")
     if any(parameter.get("description") is None for parameter in root.iterfind(".//anatomy/param")):
-        raise InputError(
-            f"{path}: a speaker file in the format before VocalTractLab 2.4, which cannot load it"
-        )
+        raise InputError(f"{path}: a speaker file in the format before VocalTractLab 2.4, which cannot load it")
     (ranges,) = run_jobs(worker.parameter_ranges, {f"the speaker file {path}": ()}, path)
     if ranges.shape[1] != len(PARAMETERS):
         raise InputError(f"{path}: has {ranges.shape[1]} parameters instead of {len(PARAMETERS)}")

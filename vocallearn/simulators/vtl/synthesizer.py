@@ -62,10 +62,7 @@ class VocalTractLab(Synthesizer):
             self._check_shapes(name, score)
         jobs = {name: (format_score(score),) for name, score in scores.items()}
         sequences = map(parse_tract_sequence, self.run(worker.score_to_tract_sequence, jobs))
-        return [
-            self.clip(resample_frames(each, STATE_RATE, self.frame_rate, frames).float())
-            for each in sequences
-        ]
+        return [self.clip(resample_frames(each, STATE_RATE, self.frame_rate, frames).float()) for each in sequences]
 
     def scores_for(self, utterances: Mapping[str, list[Segment]]) -> dict[str, Score]:
         """The gestural score that the library's own rules give each named sequence of phones."""
@@ -105,10 +102,7 @@ class VocalTractLab(Synthesizer):
         self.checked(torch.cat([frames, neutral_glottis], -1)[:, None].expand(-1, 2, -1), None)
         frames = frames.clamp(*self.speaker.limits[:, :TRACT_VALUES]).numpy()
         starts = range(0, len(frames), _FRAMES_PER_JOB)
-        jobs = {
-            f"frames from {start} on": (frames[start : start + _FRAMES_PER_JOB], *arguments)
-            for start in starts
-        }
+        jobs = {f"frames from {start} on": (frames[start : start + _FRAMES_PER_JOB], *arguments) for start in starts}
         results = torch.cat([torch.from_numpy(part) for part in self.run(function, jobs)])
         return results.float().unflatten(0, tract.shape[:-1]).to(tract.device)
 
@@ -124,9 +118,7 @@ class VocalTractLab(Synthesizer):
             known = self.speaker.glottis_shapes if tier == "glottal-shape" else self.speaker.tract_shapes
             for gesture in gestures:
                 if isinstance(gesture.target, str) and gesture.target not in known:
-                    raise InputError(
-                        f"{name}: {self.speaker.path.name} has no {tier} shape '{gesture.target}'"
-                    )
+                    raise InputError(f"{name}: {self.speaker.path.name} has no {tier} shape '{gesture.target}'")
 
     def _check_phones(self, utterances: Mapping[str, list[Segment]]) -> None:
         """The library takes an unknown phone in silence too, so it is unknown if it acts like a made-up one."""
@@ -136,6 +128,4 @@ class VocalTractLab(Synthesizer):
         ignored, *scores = self.run(worker.segments_to_score, probes)
         for phone, score in zip(phones[1:], scores, strict=True):
             if score == ignored:
-                raise InputError(
-                    f"{users[phone]}: VocalTractLab has no phone '{phone}'; it uses German SAMPA"
-                )
+                raise InputError(f"{users[phone]}: VocalTractLab has no phone '{phone}'; it uses German SAMPA")

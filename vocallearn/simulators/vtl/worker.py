@@ -66,9 +66,7 @@ def flesh_points(tract: np.ndarray, points: list[tuple[int, int, int]]) -> np.nd
 
 def transfer_magnitudes(tract: np.ndarray, size: int) -> np.ndarray:
     """`(frames, 19)` tract states to the magnitude of their transfer function at multiples of 44100 / size Hz."""
-    return np.array(
-        [vtl.tract_state_to_transfer_function(state, size)["magnitude_spectrum"] for state in tract]
-    )
+    return np.array([vtl.tract_state_to_transfer_function(state, size)["magnitude_spectrum"] for state in tract])
 
 
 def shape(name: str, kind: str) -> np.ndarray:

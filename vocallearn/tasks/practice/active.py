@@ -55,9 +55,7 @@ class ActivePractice(Practice):
         self.tube, self.strategies = tube, [each for each in strategies.values() if each is not None]
         self.budget, self.selectivity = budget, selectivity
         self.babbling, self.prices, self.channel, self.seed = babbling, dict(rehearsal or {}), channel, seed
-        self.memory = torch.empty(
-            1, 0
-        )  # (members or 1, movements, time, 30): the examples, or the latest attempts
+        self.memory = torch.empty(1, 0)  # (members or 1, movements, time, 30): the examples, or the latest attempts
 
     def start(self, learner: Learner, examples: Examples | None) -> None:
         if self.babbling is not None:
@@ -67,9 +65,7 @@ class ActivePractice(Practice):
         super().start(learner, examples)
 
     def perform(self, learner: Learner, goals: Tensor) -> Tensor:
-        return self._improve(
-            learner, self.tube.clip(learner.imitate(self.tube.mfcc.from_mel(goals))), goals, "perform"
-        )
+        return self._improve(learner, self.tube.clip(learner.imitate(self.tube.mfcc.from_mel(goals))), goals, "perform")
 
     def forward(self, learner: Learner, goals: Tensor, spoken: Examples, iteration: int) -> None:
         best = self._improve(learner, spoken.articulation, goals, iteration)
@@ -118,9 +114,7 @@ class ActivePractice(Practice):
             return torch.cat(results)
 
         starts = torch.arange(0, len(goals), _GROUP, device=goals.device)
-        return torch.stack(
-            [shared_out(partial(improve, member), starts) for member in range(len(imitations))]
-        )
+        return torch.stack([shared_out(partial(improve, member), starts) for member in range(len(imitations))])
 
     def get_extra_state(self) -> Any:
         return self.memory

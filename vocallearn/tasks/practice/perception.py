@@ -29,9 +29,7 @@ class Percept:
         bands = torch.arange(BANDS, device=power.device)
         width = 1.2 * torch.sigmoid((12 - bands) / 3) + 0.3
         self.blur = (-0.5 * ((bands[:, None] - bands) / width).square()).softmax(0)
-        shapes = torch.cos(
-            torch.pi * (bands + 0.5) / BANDS * torch.arange(channel, device=power.device)[:, None]
-        )
+        shapes = torch.cos(torch.pi * (bands + 0.5) / BANDS * torch.arange(channel, device=power.device)[:, None])
         self.shapes = nn.functional.normalize(shapes, dim=1)
         self.level = self._level(power)
 
@@ -50,9 +48,7 @@ class Percept:
         """Each frame's part of the distance."""
         level = self._level(power)
         if len(self.shapes):
-            colour = (
-                ((self.level - level) * self.loudness).sum(-2, keepdim=True) @ self.shapes.T @ self.shapes
-            )
+            colour = ((self.level - level) * self.loudness).sum(-2, keepdim=True) @ self.shapes.T @ self.shapes
             level = self._level(power, 10 ** (colour.detach().clamp(-25, 25) / 10))
         difference = level - self.level
         return (_robust(difference) + _robust(_change(difference))).mean(-1) * self.weights

@@ -73,9 +73,7 @@ class Recall:
             return attempts
         frames = attempts.shape[1]
         time = torch.arange(frames, device=attempts.device)
-        shifted = [
-            (time + shift).clamp(0, memory.shape[1] - 1) for shift in range(-self.shift, self.shift + 1)
-        ]
+        shifted = [(time + shift).clamp(0, memory.shape[1] - 1) for shift in range(-self.shift, self.shift + 1)]
         power = rehearsal.tube.mel_power(memory)
         distances = torch.cat([rehearsal.goals.distances(power[:, None, index]) for index in shifted])
         movements = torch.cat([memory[:, index] for index in shifted])
@@ -87,9 +85,7 @@ class Recall:
 
         def splice(beginning: Tensor) -> Tensor:
             share = torch.sigmoid((time[:, None] - frames * rehearsal.uniform(attempts, 0.52, 0.72)) / 1.5)
-            return torch.lerp(
-                beginning, ending.where(rehearsal.uniform(attempts, 0, 1) < 0.5, attempts), share
-            )
+            return torch.lerp(beginning, ending.where(rehearsal.uniform(attempts, 0, 1) < 0.5, attempts), share)
 
         candidates = []
         for _ in range(self.hypotheses):
@@ -113,12 +109,8 @@ class Explore:
         time = torch.arange(attempts.shape[1], device=attempts.device)[:, None]
 
         def proposal(best: Tensor) -> Tensor:
-            moment = torch.multinomial(
-                rehearsal.goals.weights.cpu().square(), 1, generator=rehearsal.generator
-            )
-            bump = torch.exp(
-                -0.5 * ((time - moment.to(best)[..., None]) / rehearsal.uniform(best, 3, 8)).square()
-            )
+            moment = torch.multinomial(rehearsal.goals.weights.cpu().square(), 1, generator=rehearsal.generator)
+            bump = torch.exp(-0.5 * ((time - moment.to(best)[..., None]) / rehearsal.uniform(best, 3, 8)).square())
             return best + self.size * rehearsal.uniform(best, 0.2, 1) * bump * rehearsal.wobble(best, 12)
 
         for _ in range(self.rounds):

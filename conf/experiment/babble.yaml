@@ -1,0 +1,25 @@
+# @package _global_
+# No articulation from the tutor and no phone shapes: only the learner's own babbling and the tutor's sound.
+defaults:
+  - refine
+
+iterations: 6
+data:
+  examples: 0
+model:
+  inverse:
+    forgetting: 0.4  # so that babbling, and then early attempts, give way to better ones
+practice:
+  budget: 16
+  babbling:
+    _target_: vocallearn.tasks.practice.babbling.Babbling
+    voice: ${voice}
+    utterances: 600
+  rehearsal:
+    oddness: 0.3
+    roughness: 6.0
+  strategies:
+    recall: null
+    polish:
+      steps: 40
+      rate: 0.05

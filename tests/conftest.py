@@ -1,0 +1,70 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+import torch
+from helpers import TINY_ACTIVE, TINY_TRACK, train
+
+from vocallearn.data.corpus import Corpus
+from vocallearn.simulators import TubeTract, VocalTractLab
+
+hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["VOCALLEARN_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(
+    params=[
+        "cpu",
+        pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
+    ]
+)
+def device(request):
+    return torch.device(request.param)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Real files that belong to others, and so lie beside the repository."""
+    root = Path(__file__).parents[1]
+    for folder in (root.parent / "shared/data", root / "shared/data"):
+        if folder.is_dir():
+            return folder
+    pytest.skip("the sample files in ../shared/data are absent")
+
+
+@pytest.fixture(scope="session")
+def voice():
+    return VocalTractLab()
+
+
+@pytest.fixture
+def tube():
+    return TubeTract()
+
+
+@pytest.fixture(scope="session")
+def syllables(own_cache):
+    """/aba/, /abi/, /aza/ and /azi/, twice."""
+    corpus = Corpus(["b", "z"], ["a", "i"])
+    return corpus.load(corpus.takes([0, 1]))
+
+
+@pytest.fixture(scope="session")
+def refined(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("refined") / "run é, a=b", *TINY_ACTIVE)
+
+
+@pytest.fixture(scope="session")
+def tracked(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("tracked") / "run", *TINY_TRACK)

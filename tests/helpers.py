@@ -1,0 +1,42 @@
+import json
+import sys
+
+import numpy as np
+
+from vocallearn.cli.main import main
+from vocallearn.formats.ema import CHANNELS
+
+COMMAND = [sys.executable, "-m", "vocallearn"]
+TINY_CORPUS = [
+    *("data.corpus.consonants=[b,z]", "data.corpus.vowels=[a,i]", "data.variants=4"),
+    *("listener.variants=1", "listener.held_out=1", "listener.steps=20"),
+]
+TINY = [*TINY_CORPUS, "data.examples=1", "model.forward.hidden_size=20", "model.inverse.hidden_size=30"]
+TINY_PAPER = ["experiment=refine_paper", *TINY, "iterations=1"]
+TINY_ACTIVE = [
+    *(*TINY, "iterations=2", "practice.budget=1"),
+    *("practice.strategies.recall.trial.steps=2", "practice.strategies.polish.steps=8"),
+]
+TINY_TRACK = ["experiment=track", "data.corpus.sentences=6", "data.folds=2", "model.growth.samples=300"]
+
+
+def train(out, *overrides):
+    assert main(["train", f"out={out}", *overrides]) == 0
+    return out
+
+
+def metrics(folder):
+    return json.loads((folder / "metrics.json").read_text())
+
+
+def ema_table(seconds=1.5, rate=100):
+    """A header and rows of smooth, plausible EMA in mm."""
+    rest = np.array([-8, 5, -10, -18, 2, -20, 11, -12, 33, -10, 51, -8])
+    times = np.arange(int(seconds * rate)) / rate
+    sources = np.sin(2 * np.pi * times[:, None] * [2.3, 3.1, 4.7, 5.3] + [0, 1, 2, 3])
+    positions = rest + sources @ np.random.default_rng(0).normal(size=(4, 12))
+    return ["time", *CHANNELS], np.column_stack([times, positions]).round(4)
+
+
+def csv_text(header, rows, separator=","):
+    return "\n".join(separator.join(map(str, row)) for row in (header, *rows)) + "\n"

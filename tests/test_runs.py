@@ -1,0 +1,262 @@
+import csv
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+from helpers import COMMAND, TINY, TINY_ACTIVE, TINY_CORPUS, TINY_PAPER, TINY_TRACK, metrics, train
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from torch.testing import assert_close
+
+from vocallearn.cli.main import main
+from vocallearn.data.corpus import Corpus
+from vocallearn.data.syllables import Syllables
+from vocallearn.errors import InputError
+from vocallearn.tasks.checkpoint import CHECKPOINT, export, read_checkpoint
+from vocallearn.tasks.learner import Learner
+from vocallearn.tasks.tracking import load_controller
+
+STORED = Path(__file__).with_name("stored")
+
+
+def readouts(folder, member=0):
+    learner = Learner.load(folder, member)
+    return learner.forward_model.readout.weight, learner.inverse_model.readout.weight
+
+
+def test_a_run_leaves_its_metrics_audio_and_events(refined):
+    iterations = metrics(refined)["iterations"]
+    assert len(iterations) == 3 and len(list(refined.glob("audio/*/*.wav"))) == 4 * 4
+    for name in ("forward_mse", "inverse_mse", "consonant_accuracy", "vowel_accuracy"):
+        assert iterations[0][name] == pytest.approx(
+            (iterations[0]["trained"][name] + iterations[0]["unseen"][name]) / 2
+        )
+    assert metrics(refined)["polished"]["inverse_mse"] < iterations[-1]["inverse_mse"] < iterations[0]["inverse_mse"]
+    events = EventAccumulator(str(refined / "tensorboard")).Reload()
+    assert [each.value for each in events.Scalars("inverse_mse/all")] == pytest.approx(
+        [each["inverse_mse"] for each in iterations]
+    )
+    assert events.Tags()["audio"] and "spectrograms" in events.Tags()["images"] and events.PluginTagToContent("hparams")
+
+
+def test_the_paper_s_iteration_is_algorithm_1_by_hand(tmp_path, voice):
+    run = train(tmp_path / "run", *TINY_PAPER, "model.inverse.ridge=0.01")
+    data = Syllables(Corpus(["b", "z"], ["a", "i"]), variants=4, examples=1)
+    learner = Learner.load(run).fit(*data.examples())
+    articulation = voice.clip(learner.imitate(voice.features(data.corpus.load(data.goal_takes(0)).articulation)))
+    learner.partial_fit(articulation, voice.features(articulation))
+    assert_close(learner.inverse_model.readout.weight, readouts(run)[1], atol=0.02, rtol=0)
+    assert_close(learner.sound_scaler.state_dict(), Learner.load(run).sound_scaler.state_dict())
+
+
+def test_a_seed_fixes_a_run(refined, tmp_path):
+    assert metrics(train(tmp_path / "same", *TINY_ACTIVE)) == metrics(refined)
+    assert (
+        metrics(train(tmp_path / "other", *TINY_ACTIVE, "seed=1", "iterations=0"))["iterations"][0]
+        != metrics(refined)["iterations"][0]
+    )
+
+
+def test_a_member_of_an_ensemble_equals_its_own_run(tmp_path):
+    common = *TINY_PAPER, "simulator=tube", "model.inverse.ridge=0.1"
+    together = train(tmp_path / "together", *common, "model.inverse.spectral_radius=[0.5,0.9]")
+    alone = train(tmp_path / "alone", *common, "model.inverse.spectral_radius=0.9")
+    assert_close(readouts(together, 1), readouts(alone), atol=5e-3, rtol=0)
+    assert len(list((together / "tensorboard").iterdir())) == len(metrics(together)["members"]) == 2
+
+
+def test_a_checkpoint_predicts_what_was_scored_and_goes_on_learning(refined, voice, syllables, device, tmp_path):
+    learner, features = Learner.load(refined).to(device), voice.mfcc(syllables.audio).to(device)
+    export(refined, "learner", tmp_path / "small.ckpt")
+    small = Learner.load(tmp_path / "small.ckpt").to(device)
+    assert torch.equal(small.imitate(features), learner.imitate(features))
+    frames, articulation = learner.inverse_model.readout.frames.item(), syllables.articulation.to(device)
+    errors = [
+        learner.articulation_scaler(learner.imitate(features))
+        .sub(learner.articulation_scaler(articulation))
+        .square()
+        .mean()
+    ]
+    for each in (learner, small):
+        errors.append(
+            each.articulation_scaler(each.partial_fit(articulation, features).imitate(features))
+            .sub(each.articulation_scaler(articulation))
+            .square()
+            .mean()
+        )
+    assert learner.inverse_model.readout.frames == pytest.approx(frames + 8 * 51)
+    assert errors[1] < errors[0] and errors[2].item() == pytest.approx(errors[1].item(), rel=1e-3)
+
+
+def test_stored_checkpoints_open_and_others_are_refused(tmp_path):
+    expected = torch.load(STORED / "expected-v1.pt")
+    assert_close(
+        Learner.load(STORED / "learner-v1.ckpt").imitate(expected["features"]),
+        expected["articulation"],
+        atol=1e-3,
+        rtol=1e-4,
+    )
+    assert_close(
+        load_controller(STORED / "controller-v1.ckpt").network(expected["motion"]),
+        expected["activation"],
+        atol=1e-4,
+        rtol=0,
+    )
+    torch.save({"format_version": 99}, tmp_path / "newer.ckpt")
+    torch.save({"format_version": 1, "learner": Path("an object")}, tmp_path / "code.ckpt")
+    for path, message in {
+        tmp_path / "newer.ckpt": "format version 99",
+        tmp_path / "code.ckpt": "not a vocallearn",
+        STORED / "controller-v1.ckpt": "no learner",
+    }.items():
+        with pytest.raises(InputError, match=message):
+            Learner.load(path)
+
+
+def start_until(condition, out, *overrides, cache):
+    environment = os.environ | {"VOCALLEARN_CACHE": str(cache)}
+    process = subprocess.Popen([*COMMAND, "train", *overrides, f"out={out}"], env=environment, start_new_session=True)
+    while not condition():
+        assert process.poll() is None
+        time.sleep(0.005)
+    return process, psutil.Process(process.pid).children(recursive=True)
+
+
+@pytest.mark.parametrize("moment", ["corpus", "iteration"])
+def test_a_killed_run_resumes_and_ends_the_same(refined, tmp_path, monkeypatch, moment):
+    out, cache = (
+        tmp_path / "run",
+        tmp_path / "cache" if moment == "corpus" else os.environ["VOCALLEARN_CACHE"],
+    )
+    reached = (lambda: any(cache.rglob("*.safetensors"))) if moment == "corpus" else (out / CHECKPOINT).exists
+    process, _ = start_until(reached, out, *TINY_ACTIVE, cache=cache)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    assert not (out / "metrics.json").exists()
+    (out / CHECKPOINT).parent.mkdir(exist_ok=True)
+    (out / CHECKPOINT).with_name(".half-written.draft").write_text("what a kill during a write leaves")
+    monkeypatch.setenv("VOCALLEARN_CACHE", str(cache))
+    assert main(["resume", str(out)]) == 0
+    assert metrics(out) == metrics(refined)
+    assert main(["resume", str(out)]) == 1
+
+
+def test_ctrl_c_leaves_no_worker_behind(tmp_path):
+    process, workers = start_until(
+        lambda: any(tmp_path.rglob("*.safetensors")), tmp_path / "run", *TINY_PAPER, cache=tmp_path
+    )
+    os.killpg(process.pid, signal.SIGINT)
+    assert process.wait(60) != 0 and workers
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(workers, timeout=10)[1])
+
+
+def test_two_processes_give_the_one_process_readout_on_data_that_does_not_divide(tmp_path):
+    uneven = (
+        *TINY_PAPER,
+        "data.corpus.vowels=[a]",
+        "data.corpus.consonants=[b,z,d]",
+        "model.inverse.ridge=0.1",
+        "trainer.accelerator=cpu",
+    )
+    alone = train(tmp_path / "alone", *uneven)
+    subprocess.run(
+        [*COMMAND, "train", *uneven, "trainer.devices=2", f"out={tmp_path / 'shared'}"],
+        check=True,
+        timeout=300,
+    )
+    assert_close(readouts(tmp_path / "shared"), readouts(alone), atol=2e-3, rtol=0)
+    assert Learner.load(tmp_path / "shared").inverse_model.readout.frames == 6 * 51
+
+
+def test_a_sweep_runs_through_submitit_and_is_gathered(tmp_path):
+    sweep = [
+        "experiment=supervised",
+        *TINY,
+        "model.inverse.ridge=0.1,10",
+        "hydra/launcher=submitit_local",
+        "-m",
+    ]
+    subprocess.run([*COMMAND, "train", f"out={tmp_path / 'sweep'}", *sweep], check=True, timeout=300)
+    assert main(["gather", str(tmp_path / "sweep"), "--out", str(tmp_path / "table")]) == 0
+    rows = list(csv.DictReader((tmp_path / "table/sweep.csv").read_text().splitlines()))
+    assert [row["model.inverse.ridge"] for row in rows] == ["0.1", "10"]
+    assert [float(row["inverse_mse"]) for row in rows] == [
+        metrics(tmp_path / "sweep" / job)["inverse_mse"] for job in "01"
+    ]
+    assert main(["train", f"out={tmp_path / 'sweep'}", *sweep]) == 1
+
+
+def test_cross_validation(tmp_path):
+    sizes = (f"models.{model}.{side}.hidden_size=20" for model in ("esn", "elm") for side in ("forward", "inverse"))
+    result = metrics(
+        train(
+            tmp_path / "run",
+            "experiment=crossval",
+            *TINY_CORPUS,
+            *sizes,
+            "repeats=2",
+            "speaking=1",
+            "ridges=[1e-3,1e3]",
+        )
+    )
+    esn = result["models"]["esn"]
+    assert result["elm_forward_training_mse"] < result["elm_forward_mse"] and len(esn["inverse_mse"]) == 1
+    assert esn["path"]["forward_mse"][0] == pytest.approx(esn["forward_mse"], rel=1e-4)
+
+
+def test_babbling_uses_no_articulation_of_the_tutor(tmp_path, monkeypatch):
+    monkeypatch.delattr(Corpus, "pairs")
+    small = "practice.babbling.utterances=40", "practice.strategies.polish.steps=8"
+    result = metrics(train(tmp_path / "run", "experiment=babble", *TINY, "data.examples=0", "iterations=1", *small))
+    assert "trained" not in result["iterations"][0]
+    assert result["polished"]["inverse_mse"] < result["iterations"][0]["inverse_mse"]
+
+
+def test_tracking_beats_its_baselines_and_its_controller_reloads(tracked):
+    result = metrics(tracked)
+    errors = {name: each["position_rmse_mm"] for name, each in result["conditions"]["nominal"].items()}
+    assert result["position_rmse_mm"] < 0.6 * errors["PID alone, default gains"] < 0.6 * errors["the mean"]
+    assert "synthetic" in result["data"]["description"] and "synthetic" in (tracked / "report.html").read_text()
+    assert load_controller(tracked).network.rules == result["rules"]["nominal"][-1]
+    assert len(read_checkpoint(tracked)["history"]) == 2
+
+
+def test_the_paper_s_adaptive_law_improves_on_its_table(tmp_path):
+    errors = metrics(train(tmp_path / "run", *TINY_TRACK, "experiment=track_paper"))["conditions"]["nominal"]
+    assert errors["network + PID + adaptation"]["position_rmse_mm"] < errors["network alone"]["position_rmse_mm"]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["iteratons=3"], "Could not override 'iteratons'"),
+        (["experiment=refin"], "Could not find 'experiment/refin'"),
+        (["iterations=-1"], "iterations must be"),
+        (["model.inverse.leak=2"], "leak in (0, 1]"),
+        (["+model.inverse.lake=2"], "lake"),
+        (["experiment=track", "data=mocha"], "data.root"),
+        (["experiment=track", "conditions.nominal.gains=[25,30,5]"], "pole radius is 8.2"),
+    ],
+)
+def test_a_bad_setting_gets_a_short_error(tmp_path, capsys, overrides, message):
+    assert main(["train", *overrides, f"out={tmp_path / 'run'}"]) == 1
+    error = capsys.readouterr().err
+    assert message in error and "Traceback" not in error
+    assert not any(tmp_path.rglob("*.*"))
+
+
+def test_an_existing_run_is_never_overwritten(refined, capsys):
+    before = {path: path.stat().st_mtime_ns for path in refined.rglob("*")}
+    assert main(["train", *TINY_PAPER, f"out={refined}"]) == 1
+    assert "already exists" in capsys.readouterr().err
+    assert {path: path.stat().st_mtime_ns for path in refined.rglob("*")} == before
+
+
+@pytest.mark.parametrize("experiment", sorted(path.stem for path in (STORED.parents[1] / "conf/experiment").iterdir()))
+def test_every_experiment_composes_also_for_slurm(experiment, capsys):
+    assert main(["train", f"experiment={experiment}", "cluster=slurm", "--cfg", "job", "--resolve"]) == 0
+    assert f"name: {experiment}\n" in capsys.readouterr().out

@@ -1,0 +1,131 @@
+import pytest
+import torch
+from torch.testing import assert_close
+
+from vocallearn.errors import InputError
+from vocallearn.evaluation import fidelity
+from vocallearn.evaluation.formants import peak_formants
+from vocallearn.simulators import TubeTract, VocalTractLab
+from vocallearn.simulators.base import PARAMETERS
+from vocallearn.simulators.tube import tube_for
+from vocallearn.simulators.tube.tract import DEFAULT_WEIGHTS
+from vocallearn.simulators.tube.waveguide import _CONSTANTS, LEAST_AREA, SOUND_SPEED, Waveguide, _Line
+
+FREQUENCIES = torch.arange(50.0, 4000, 2)
+
+
+def peaks(power):
+    return FREQUENCIES[1:-1][(power[1:-1] > power[:-2]) & (power[1:-1] > power[2:])]
+
+
+@pytest.mark.parametrize("sections", [25, 89])
+def test_a_uniform_tube_has_its_quarter_wave_resonances(sections):
+    waveguide = Waveguide(fossae=False).requires_grad_(False)
+    waveguide.log_factors["wall_mass"].fill_(20)  # rigid walls
+    waveguide.log_factors["radiation_mass"].fill_(-20)  # an ideally open end
+    transfer = waveguide(FREQUENCIES, torch.full((1, sections), 5.0), torch.full((1, sections), 17.5 / sections))
+    assert_close(peaks(transfer.glottis[0]), torch.tensor([1, 3, 5, 7]) * SOUND_SPEED / (4 * 17.5), rtol=0.01, atol=0)
+
+
+def test_all_sources_agree_with_a_direct_solution_of_the_network():
+    """Nodal analysis of the same ladder, with a velar branch, instead of one pass and reciprocity."""
+    waveguide, frequency = (
+        Waveguide(fossae=False).double().requires_grad_(False),
+        torch.tensor([900.0], dtype=torch.float64),
+    )
+    area, length = (
+        torch.rand(1, 20, dtype=torch.float64) * 3 + 0.1,
+        torch.full((1, 20), 0.8, dtype=torch.float64),
+    )
+    port, share = torch.tensor([0.4], dtype=torch.float64), torch.eye(20, dtype=torch.float64)[14:15]
+    line = _Line(frequency, {name: torch.tensor(value, dtype=torch.float64) for name, value in _CONSTANTS.items()})
+    z, y = (
+        torch.view_as_complex(c[:, 0] @ b)
+        for c, b in zip(
+            line.coefficients(area + LEAST_AREA, length), (line.series_basis, line.shunt_basis), strict=True
+        )
+    )
+    nose, nostril = (each[0, 0] for each in waveguide._nose(line, port[:, None]))
+    out = 1 / (z[-1] + line.radiation(area[:, -1:] + LEAST_AREA)[0, 0])
+    incidence = (torch.eye(19, 20) - torch.eye(20)[1:]).to(z.dtype)
+    nodes = incidence.T @ torch.diag(1 / z[1:-1]) @ incidence + torch.diag(y)
+    nodes[8, 8] += nose
+    nodes[-1, -1] += out
+    from_glottis = torch.linalg.solve(nodes, torch.eye(20, dtype=z.dtype)[0])
+    from_noise = torch.linalg.solve(nodes, incidence[14] / z[15])
+    transfer = waveguide(frequency, area, length, port, noise_share=share)
+    assert_close(transfer.glottis[0, 0], (from_glottis[-1] * out + from_glottis[8] * nose * nostril).abs().square())
+    assert_close(transfer.constriction[0, 0], (from_noise[-1] * out).abs().square())
+
+
+def test_it_sounds_like_vocaltractlab(tube, voice, syllables):
+    assert max(fidelity.log_mel_errors(tube, syllables.articulation, syllables.audio).values()) < 2
+    frames = syllables.articulation[:2, 15:35]
+    rates = fidelity.closure_rates(tube, frames, voice.tubes(frames[..., :19])[0])
+    assert rates["closures_found"] >= 0.9 and rates["open_closed"] <= 0.05
+    assert DEFAULT_WEIGHTS.stat().st_size < 5e6
+
+
+@pytest.mark.parametrize("output", ["features", "forward"])
+def test_batches_chunks_and_padding_change_nothing(tube, syllables, device, output):
+    hear, parameters = getattr(tube.to(device), output), syllables.articulation.repeat(3, 1, 1).to(device)
+    lengths = torch.full((24,), 51).index_fill(0, torch.tensor(22), 33)
+    parameters[22, 33:] = torch.nan
+    batched, alone = hear(parameters, lengths)[22], hear(parameters[22:23, :33])[0]
+    assert_close(batched[: len(alone)], alone, atol=2e-3 * alone.abs().max().item(), rtol=0)
+    assert not batched[len(alone) :].any()
+
+
+def test_the_seed_fixes_the_noise(syllables):
+    first, again, other = (TubeTract(seed=seed)(syllables.articulation[2:3]) for seed in (1, 1, 2))
+    assert torch.equal(first, again) and not torch.equal(first, other)
+
+
+@pytest.mark.parametrize("output", ["features", "forward"])
+def test_gradcheck(tube, syllables, device, output):
+    hear = getattr(tube.double().to(device), output)
+    inside = 0.97 * syllables.articulation[2:3, 19:23] + 0.03 * tube.limits.mean(0).cpu()
+    inside[..., PARAMETERS.index("VO")] = 0.1
+    parameters = inside.double().to(device).requires_grad_()
+    assert torch.autograd.gradcheck(hear, parameters, eps=1e-7, atol=1e-4, fast_mode=True, nondet_tol=1e-8)
+
+
+@pytest.mark.parametrize("output", ["features", "forward"])
+def test_gradients_stay_finite_through_closures_and_anywhere_in_range(tube, syllables, output):
+    anywhere = torch.lerp(*tube.limits, torch.rand(20, 51, 30).mul(1.4).sub(0.2).clamp(0, 1))
+    parameters = torch.cat([syllables.articulation[:2], anywhere]).requires_grad_()
+    assert tube.geometry(parameters[0])[0].min() < 1e-4
+    result = getattr(tube, output)(parameters)
+    result.square().sum().backward()
+    assert result.isfinite().all() and parameters.grad.isfinite().all() and parameters.grad[0].any()
+
+
+def test_descent_from_neutral_reaches_a_vowel_that_vocaltractlab_confirms(tube, voice):
+    target = voice.posture("e")
+
+    def spectrum(parameters):
+        return tube.acoustics.waveguide(FREQUENCIES[:1300:10], *tube.geometry(parameters[None])).glottis.log()
+
+    change = torch.zeros(30, requires_grad=True)
+    optimizer = torch.optim.Adam([change], 0.01)
+    for step in range(200):
+        optimizer.param_groups[0]["lr"] = 0.01 * (1 - step / 200)
+        found = tube.clip(voice.speaker.neutral + change * tube.limits.diff(dim=0)[0])
+        optimizer.zero_grad()
+        (spectrum(found) - spectrum(target)).square().mean().backward()
+        optimizer.step()
+    neutral, reached, wanted = peak_formants(
+        *voice.transfer_function(torch.stack([voice.speaker.neutral, found, target])[:, :19])
+    )
+    assert (neutral / wanted - 1).abs().min() > 0.15
+    assert_close(reached, wanted, rtol=0.05, atol=0)
+
+
+def test_weights_round_trip_and_wrong_ones_are_refused(tube, syllables, shared, tmp_path):
+    tube.save(tmp_path / "tube")
+    assert torch.equal(TubeTract(tmp_path / "tube")(syllables.articulation[:1]), tube(syllables.articulation[:1]))
+    (tmp_path / "junk").write_text("junk")
+    with pytest.raises(InputError, match="junk: not the weights"):
+        TubeTract(tmp_path / "junk")
+    with pytest.raises(InputError, match="another speaker"):
+        tube_for(VocalTractLab(shared / "vocaltractlab/female_3_years_0_months.speaker"))
