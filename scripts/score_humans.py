@@ -35,13 +35,16 @@ def main() -> None:
     parser.add_argument("--model", type=Path, help="default: the pretrained learner")
     parser.add_argument("--recogniser", action="store_true")
     options = parser.parse_args()
-    corpus = Corpus([NO_CONSONANT, *"bdgptk"], list("aeiou"), form="CV")
+    corpus = Corpus(
+        [NO_CONSONANT, *"bdgptk"], list("aEiOu"), form="CV"
+    )  # a five-vowel language's e and o are the open ones
+    names = [name.lower() for name in corpus.names]
     voice, rate = corpus.tutor, corpus.tutor.sample_rate
     scorer = build.scorer(corpus, DictConfig({"variants": 14, "held_out": 2, "steps": 1500}), voice)
     print("The listener on held-out synthetic syllables:", scorer.listener_accuracy)
 
     paths = [path for folder in options.folders for path in files_under(folder, SUFFIXES)]
-    named = [(path, name) for path in paths if (name := path.stem.lower().rjust(2, NO_CONSONANT)) in corpus.names]
+    named = [(path, name) for path in paths if (name := path.stem.lower().rjust(2, NO_CONSONANT)) in names]
     meant = [(name[0], name[1]) for _, name in named]
     sounds = {"originals": [read_audio(path, rate) for path, _ in named]}
     heard = [hear(audio, rate) for audio in sounds["originals"]]
@@ -51,9 +54,9 @@ def main() -> None:
     recogniser = Recogniser() if options.recogniser else None
     for label, batch in sounds.items():
         verdicts = (scorer.listen(audio[None], torch.tensor([0])).heard[0].tolist() for audio in batch)
-        tally(f"listener, {label}", meant, [(corpus.consonants[c], corpus.vowels[v]) for c, v in verdicts])
+        tally(f"listener, {label}", meant, [(corpus.consonants[c], corpus.vowels[v].lower()) for c, v in verdicts])
         if recogniser is not None:
-            choices = [recogniser.choose(audio, rate, corpus.consonants[1:], corpus.vowels) for audio in batch]
+            choices = [recogniser.choose(audio, rate, corpus.consonants[1:], "aeiou") for audio in batch]
             tally(f"recogniser, {label}", meant, choices)
 
 

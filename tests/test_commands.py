@@ -171,7 +171,8 @@ def test_the_tube_is_refitted_for_another_speaker(shared, tmp_path, monkeypatch)
 
 
 def test_help_does_not_load_torch():
-    script = "import sys\nfrom vocallearn.cli.main import main\ntry: main(['--help'])\nfinally: print('torch' in sys.modules)"
+    script = "import sys\nfrom vocallearn.cli.main import main\n"
+    script += "try: main(['--help'])\nfinally: print('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.endswith("False\n")
 
 

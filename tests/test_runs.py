@@ -44,7 +44,7 @@ def test_a_run_leaves_its_metrics_audio_and_events(refined):
 
 
 def test_the_paper_s_iteration_is_algorithm_1_by_hand(tmp_path, voice):
-    run = train(tmp_path / "run", *TINY_PAPER, "model.inverse.ridge=0.01")
+    run = train(tmp_path / "run", *TINY_PAPER, "model.inverse.ridge=0.01", "floor_db=60")
     data = Syllables(Corpus(["b", "z"], ["a", "i"]), variants=4, examples=1)
     learner = Learner.load(run).fit(*data.examples())
     articulation = voice.clip(learner.imitate(voice.features(data.corpus.load(data.goal_takes(0)).articulation)))

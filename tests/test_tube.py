@@ -18,7 +18,7 @@ def peaks(power):
     return FREQUENCIES[1:-1][(power[1:-1] > power[:-2]) & (power[1:-1] > power[2:])]
 
 
-@pytest.mark.parametrize("sections", [25, 89])
+@pytest.mark.parametrize("sections", [40, 89])
 def test_a_uniform_tube_has_its_quarter_wave_resonances(sections):
     waveguide = Waveguide(fossae=False).requires_grad_(False)
     waveguide.log_factors["wall_mass"].fill_(20)  # rigid walls
@@ -103,20 +103,23 @@ def test_gradients_stay_finite_through_closures_and_anywhere_in_range(tube, syll
 def test_descent_from_neutral_reaches_a_vowel_that_vocaltractlab_confirms(tube, voice):
     target = voice.posture("e")
 
-    def spectrum(parameters):
-        return tube.acoustics.waveguide(FREQUENCIES[:1300:10], *tube.geometry(parameters[None])).glottis.log()
+    def formants(parameters):
+        """A parabola through each peak makes its place differentiable."""
+        level = tube.acoustics.waveguide(FREQUENCIES[65:1500:5], *tube.geometry(parameters[None])).glottis[0].log()
+        left, top, right = level.unfold(0, 3, 1).T
+        places = FREQUENCIES[65:1500:5][1:-1] + 5 * (right - left) / (2 * top - left - right).clamp_min(1e-6)
+        return places[(top > left) & (top > right)][:2]
 
+    wanted = peak_formants(*voice.transfer_function(target[None, :19]))[0]
     change = torch.zeros(30, requires_grad=True)
-    optimizer = torch.optim.Adam([change], 0.01)
-    for step in range(200):
-        optimizer.param_groups[0]["lr"] = 0.01 * (1 - step / 200)
+    optimizer = torch.optim.Adam([change], 0.005)
+    for step in range(150):
+        optimizer.param_groups[0]["lr"] = 0.005 * (1 - step / 150)
         found = tube.clip(voice.speaker.neutral + change * tube.limits.diff(dim=0)[0])
         optimizer.zero_grad()
-        (spectrum(found) - spectrum(target)).square().mean().backward()
+        (formants(found) / wanted).log().square().sum().backward()
         optimizer.step()
-    neutral, reached, wanted = peak_formants(
-        *voice.transfer_function(torch.stack([voice.speaker.neutral, found, target])[:, :19])
-    )
+    neutral, reached = peak_formants(*voice.transfer_function(torch.stack([voice.speaker.neutral, found])[:, :19]))
     assert (neutral / wanted - 1).abs().min() > 0.15
     assert_close(reached, wanted, rtol=0.05, atol=0)
 

@@ -12,3 +12,4 @@ corpus:
   tutor:
     _target_: vocallearn.simulators.VocalTractLab
     workers: ${workers}
+    floor_db: ${floor_db}

@@ -5,9 +5,10 @@ seed: ${seed}
 corpus:  # to validate on
   _target_: vocallearn.data.corpus.Corpus
   consonants: [_, b, d, g, p, t, k]
-  vowels: [a, e, i, o, u]
+  vowels: [a, E, i, O, u]
   form: CV
   seed: 0
   tutor:
     _target_: vocallearn.simulators.VocalTractLab
     workers: ${workers}
+    floor_db: ${floor_db}

@@ -8,3 +8,4 @@ defaults:
   - override /practice: imitation
 
 iterations: 10
+floor_db: 100  # the paper's MFCCs are the standard ones, which have no floor

@@ -1,2 +1,3 @@
-_target_: vocallearn.simulators.TubeTract
+_target_: vocallearn.simulators.tube.tube_for
+voice: ${voice}
 weights: ${weights}

@@ -1,3 +1,4 @@
 _target_: vocallearn.simulators.VocalTractLab
 speaker: ${speaker}
 workers: ${workers}
+floor_db: ${floor_db}

@@ -81,7 +81,7 @@ def scorer(corpus: Corpus, listener: DictConfig, voice: VocalTractLab) -> Scorer
     separate, variants = corpus.with_seed("listener"), listener.variants + listener.held_out
     audio = separate.load(separate.takes(range(variants))).audio.unflatten(0, (variants, -1))
     warp = corpus.tutor.tract_length() / voice.tract_length()
-    return Scorer(audio, corpus.labels, voice.sample_rate, listener.held_out, listener.steps, round(warp, 2))
+    return Scorer(audio, corpus.labels, listener.held_out, listener.steps, round(warp, 2), voice.mfcc.floor_db)
 
 
 def loggers(folder: Path, names: Sequence[str] = ("",)) -> list[TensorBoardLogger]:

@@ -33,7 +33,7 @@ def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
     voice = VocalTractLab()
     learner = Learner.load(options.model, options.member, voice.speaker.digest)
-    imitator = Imitator(learner, TubeTract(), [] if options.fast else None).to(build.device())
+    imitator = Imitator(learner, TubeTract(floor_db=learner.floor_db), [] if options.fast else None).to(build.device())
     controller = load_controller(options.controller) if options.muscles else None
     page = Page(
         "Imitations",

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from vocallearn.evaluation.listener import Listener
 from vocallearn.features import MFCC, MelPower, RangeScaler
+from vocallearn.features.mel import FLOOR_DB
 from vocallearn.seeding import generator_for
 from vocallearn.storage import Cache, fingerprint
 
@@ -41,9 +42,10 @@ class Scorer(nn.Module):
     """A listener and a scale for the errors, both made from tutor audio that no learner ever hears.
 
     Args:
-        audio: `(variants, syllables, samples)`. The last `held_out` variants only test the listener.
+        audio: `(variants, syllables, samples)` at 44.1 kHz. The last `held_out` variants only test the listener.
         labels: `(syllables, 2)` consonant and vowel indices.
         warp: the tutor's tract length over the learner's. Errors are measured at the learner's scale.
+        floor_db: of the features that the errors compare.
     """
 
     labels: Tensor
@@ -52,17 +54,15 @@ class Scorer(nn.Module):
         self,
         audio: Tensor,
         labels: Tensor,
-        sample_rate: int,
         held_out: int,
         steps: int = 600,
         warp: float = 1,
+        floor_db: float = FLOOR_DB,
     ) -> None:
         super().__init__()
         self.register_buffer("labels", labels)
-        self.warp, self.mel = warp, MelPower(sample_rate, warp)
-        power, features = (
-            torch.stack([*map(each, audio)]) for each in (MelPower(sample_rate), MFCC(sample_rate, 1 / warp))
-        )
+        self.ear, self.mel = MFCC(warp=1 / warp, floor_db=floor_db), MelPower(warp=warp)
+        power, features = (torch.stack([*map(each, audio)]) for each in (MelPower(), self.ear))
         self.scaler = RangeScaler(MFCC.out_features).fit(features)
         self.listener = _trained_listener(power[:-held_out], labels, steps)
         tested = self._verdict(power[-held_out:].flatten(0, 1), torch.arange(len(labels)).repeat(held_out))

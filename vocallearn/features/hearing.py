@@ -7,7 +7,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from vocallearn.features.mel import FLOOR_DB, MelPower
+from vocallearn.features.mel import FLOOR_DB, MelPower, blur_harmonics
 from vocallearn.features.pitch import pitch_contour
 
 _OWN_PITCH = 115.0  # Hz, of the adult male whose tract the learner has
@@ -21,7 +21,8 @@ _mel_power = functools.lru_cache(maxsize=32)(MelPower)
 class Heard:
     power: Tensor  # (time, 40), scaled to the learner's tract, without the noise, relative to its loudest band
     floor: Tensor  # (1, 40), the level in each band below which the recording says nothing
-    f0: Tensor | None  # (time,) Hz, on the same scale as `power`
+    f0: Tensor | None  # (time,) Hz; None without a voice
+    spacing: float  # Hz, of the harmonics that `power` was blurred to hide
 
     def pieces(self, most: int = 300) -> list["Heard"]:
         """Consecutive parts of at most `most` frames, cut where it is quietest, each relative to its own peak."""
@@ -33,7 +34,7 @@ class Heard:
         for start, stop in pairwise([*cuts, len(loudness)]):
             peak = self.power[start:stop].max().clamp_min(1e-12)
             f0 = None if self.f0 is None else self.f0[start:stop]
-            parts.append(Heard(self.power[start:stop] / peak, (self.floor / peak).clamp_max(1), f0))
+            parts.append(Heard(self.power[start:stop] / peak, (self.floor / peak).clamp_max(1), f0, self.spacing))
         return parts
 
     def pauses(self) -> Tensor:
@@ -48,6 +49,8 @@ def hear(audio: Tensor, sample_rate: int) -> Heard:
     f0 = pitch_contour(audio, sample_rate, frames)
     warp = 1.0 if f0 is None else min(max((f0.median().item() / _OWN_PITCH) ** _WARP_POWER, _WARPS[0]), _WARPS[1])
     power = _mel_power(sample_rate, round(warp * 160) / 160)(audio[None])[0, :frames]
+    spacing = _OWN_PITCH if f0 is None else max(_OWN_PITCH, f0.median().item() / warp)
+    power = blur_harmonics(power, spacing)
     power = power / power.max()
 
     steady = power.unfold(0, 3, 1).mean(-1)
@@ -57,4 +60,4 @@ def hear(audio: Tensor, sample_rate: int) -> Heard:
     # Bands above a low sample rate or a codec's cut-off are unknown rather than silent.
     missing = (steady.amax(0) < 10 ** (-FLOOR_DB / 10)).flip(0).cummin(0).values.flip(0)
     missing = missing | missing.roll(-2) & missing.any() & (torch.arange(len(missing)) < len(missing) - 2)
-    return Heard((power - 2 * noise).clamp_min(0), noise.masked_fill(missing, 1), None if f0 is None else f0 / warp)
+    return Heard((power - 2 * noise).clamp_min(0), noise.masked_fill(missing, 1), f0, spacing)

@@ -1,5 +1,7 @@
 """Mel spectra, one for each articulation frame."""
 
+import math
+
 import torch
 import torchaudio
 from torch import Tensor, nn
@@ -22,7 +24,7 @@ class MelPower(nn.Module):
 
     def __init__(self, sample_rate: int = 44_100, warp: float = 1.0) -> None:
         super().__init__()
-        self.sample_rate, self.hop = sample_rate, round(warp * ANALYSIS_RATE / FRAME_RATE)
+        self.sample_rate, self.warp, self.hop = sample_rate, warp, round(warp * ANALYSIS_RATE / FRAME_RATE)
         self.resample = torchaudio.transforms.Resample(sample_rate, self.hop * FRAME_RATE, lowpass_filter_width=16)
         self.spectrogram = torchaudio.transforms.MelSpectrogram(
             ANALYSIS_RATE,
@@ -50,10 +52,20 @@ class MelPower(nn.Module):
         return -(-samples * self.hop * FRAME_RATE // self.sample_rate)
 
 
-def relative_power(power: Tensor) -> Tensor:
+def relative_power(power: Tensor, floor_db: float = FLOOR_DB) -> Tensor:
     """`(batch, time, bands)` power over each utterance's own maximum, plus the floor."""
     loudest = power.amax((-2, -1), keepdim=True).clamp_min(torch.finfo(power.dtype).tiny ** 0.5)
-    return power / loudest + 10 ** (-FLOOR_DB / 10)
+    return power / loudest + 10 ** (-floor_db / 10)
+
+
+def blur_harmonics(power: Tensor, f0: Tensor | float) -> Tensor:
+    """Smooth `(..., time, bands)` power across frequency just enough to hide harmonics `f0` Hz apart.
+
+    `f0` is a number, or `(..., 1, 1)`.
+    """
+    top = math.log10(1 + ANALYSIS_RATE / 2 / 700)
+    centres = 700 * (10 ** torch.linspace(0, top, BANDS + 2).to(power)[1:-1] - 1)
+    return power @ (-0.5 * ((centres[:, None] - centres) / (0.38 * f0)).square()).softmax(-2)
 
 
 def log_mel(power: Tensor) -> Tensor:

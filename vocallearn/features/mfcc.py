@@ -4,7 +4,7 @@ import torch
 import torchaudio
 from torch import Tensor, nn
 
-from vocallearn.features.mel import BANDS, MelPower, relative_power
+from vocallearn.features.mel import BANDS, FLOOR_DB, MelPower, relative_power
 from vocallearn.padding import hold_last, zero_padding
 
 
@@ -12,14 +12,15 @@ class MFCC(nn.Module):
     """39 features at 100 Hz: log energy and 12 cepstral coefficients, with first and second derivatives.
 
     Energy is relative to the utterance's loudest band, so the features do not depend on the sound's level.
+    What lies over `floor_db` below that band is not heard; a real recording has only noise there.
     """
 
     out_features = 39
     cosines: Tensor
 
-    def __init__(self, sample_rate: int = 44_100, warp: float = 1.0) -> None:
+    def __init__(self, sample_rate: int = 44_100, warp: float = 1.0, floor_db: float = FLOOR_DB) -> None:
         super().__init__()
-        self.mel = MelPower(sample_rate, warp)
+        self.mel, self.floor_db = MelPower(sample_rate, warp), floor_db
         self.register_buffer("cosines", torchaudio.functional.create_dct(13, BANDS, "ortho")[:, 1:], False)
 
     def forward(self, audio: Tensor, lengths: Tensor | None = None) -> Tensor:
@@ -29,7 +30,7 @@ class MFCC(nn.Module):
 
     def from_mel(self, power: Tensor, lengths: Tensor | None = None) -> Tensor:
         """The same from `MelPower`'s `(batch, time, 40)` spectra, with `lengths` in frames."""
-        power = relative_power(hold_last(power, lengths))
+        power = relative_power(hold_last(power, lengths), self.floor_db)
         static = torch.cat([power.sum(-1, keepdim=True).log(), power.log() @ self.cosines], -1)
         velocity = _derivative(static, lengths)
         return zero_padding(torch.cat([static, velocity, _derivative(velocity, lengths)], -1), lengths)

@@ -51,7 +51,7 @@ def grow_rules(
         due = seen % (10 if seen < 100 else 100) == 0 or seen == len(x)
         if changed or due:
             base.refit(seen)
-        if changed and base.prune(seen):
+        if changed and base.prune():
             base.refit(seen)
         if due:
             history.append((seen, len(base.centres), base.overall_error()))
@@ -107,11 +107,11 @@ class _RuleBase:
         self.centres, self.widths = torch.cat([self.centres, centre]), torch.cat([self.widths, width])
         return True
 
-    def prune(self, seen: int) -> bool:
-        """Delete the rules whose RMS ratio is too small, once there are enough frames to tell."""
+    def prune(self) -> bool:
+        """Delete the rules whose RMS ratio is too small. The ridge keeps the ratios defined on few frames."""
         importance = self.ratios.square().mean((0, 2)).sqrt()
         keep = (importance >= self.growth.significance) | (importance == importance.max())
-        if len(self.consequents) > seen or keep.all():
+        if keep.all():
             return False
         self.centres, self.widths = self.centres[keep], self.widths[keep]
         return True

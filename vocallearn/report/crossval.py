@@ -41,8 +41,8 @@ class CrossValidationResults(lightning.Callback):
     def on_train_epoch_end(self, trainer: Any, task: Any) -> None:
         if not trainer.is_global_zero or trainer.current_epoch + 1 != trainer.max_epochs:
             return
-        loggers = iter(trainer.loggers)
-        for model, result in task.results.items():
+        loggers, results = iter(trainer.loggers), dict(zip(self.members, task.history, strict=True))
+        for model, result in results.items():
             for index, (settings, logger) in enumerate(zip(self.members[model].values(), loggers, strict=False)):
                 log_settings(
                     logger,
@@ -51,11 +51,11 @@ class CrossValidationResults(lightning.Callback):
                 )
         headline = {
             f"{model}_{name}": fmean(result[name])
-            for model, result in task.results.items()
+            for model, result in results.items()
             for name in COLUMNS
             if name in result
         }
-        models = {model: {"members": list(self.members[model])} | result for model, result in task.results.items()}
+        models = {model: {"members": list(self.members[model])} | result for model, result in results.items()}
         _report(models, task.ridges, task.scorer.baselines).write(self.folder / "report.html")
         write_json(
             self.folder / "metrics.json",

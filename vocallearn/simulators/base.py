@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from vocallearn.errors import InputError
 from vocallearn.features import MFCC
+from vocallearn.features.mel import FLOOR_DB
 from vocallearn.padding import check_lengths, hold_last, pad, zero_padding
 
 # VocalTractLab's 19 tract and 11 glottis parameters, in its order.
@@ -42,18 +43,21 @@ class Synthesizer(Simulator):
     """A simulator from the 30 `PARAMETERS`, in VocalTractLab's units, to sound.
 
     A back end implements `synthesize`, and gets only finite values within `limits`, `(2, 30)`.
+    `floor_db` is that of its `features`.
     """
 
     limits: Tensor
 
-    def __init__(self, limits: Tensor, sample_rate: int = 44_100, frame_rate: float = 100) -> None:
+    def __init__(
+        self, limits: Tensor, sample_rate: int = 44_100, frame_rate: float = 100, floor_db: float = FLOOR_DB
+    ) -> None:
         super().__init__(len(PARAMETERS), frame_rate)
         self.sample_rate = sample_rate
         self.hop = round(sample_rate / frame_rate) if frame_rate > 0 else 0
         if self.hop < 1 or abs(self.hop * frame_rate - sample_rate) > 1e-3:
             raise InputError(f"frame_rate must divide the sample rate of {sample_rate} Hz, got {frame_rate}")
         self.register_buffer("limits", limits.float().clone(), persistent=False)
-        self.mfcc = MFCC(sample_rate)
+        self.mfcc = MFCC(sample_rate, floor_db=floor_db)
 
     @abstractmethod
     def synthesize(self, parameters: Tensor, lengths: Tensor | None) -> Tensor:

@@ -49,8 +49,7 @@ def export(source: Path, part: str, path: Path) -> None:
     for name in [name for name in state if name.endswith(".moments")]:
         rows, columns = torch.triu_indices(*state[name].shape[-2:])
         triangles[name] = state.pop(name)[..., rows, columns].float()
-    kept = {key: checkpoint[key] for key in (part, "speaker") if key in checkpoint}
-    write_checkpoint(path, kept | {"state_dict": state, "triangles": triangles})
+    write_checkpoint(path, {part: checkpoint[part], "state_dict": state, "triangles": triangles})
 
 
 def state_under(prefix: str, checkpoint: dict[str, Any]) -> dict[str, torch.Tensor]:

@@ -64,8 +64,5 @@ class RecordingRefinement(ClosedFormTask):
         for model, pair in ((learner.inverse_model, (heard, x)), (learner.forward_model, (x, spoken))):
             model.partial_fit(*pair, lengths, weights * (self.share * model.readout.frames.item() / weights.sum()))
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint.update(learner=self.learner.structure(), speaker=self.voice.speaker.digest, history=self.history)
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.history = checkpoint["history"]
+    def structures(self) -> dict[str, Any]:
+        return {"learner": self.learner.structure(self.voice.speaker.digest)}

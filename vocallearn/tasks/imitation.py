@@ -38,7 +38,8 @@ class ImitationTask(ClosedFormTask):
     def __init__(self, learner: Learner, voice: VocalTractLab, scorer: Scorer) -> None:
         super().__init__()
         self.learner, self.voice, self.scorer = learner, voice, scorer
-        self.ear = MFCC(voice.sample_rate, 1 / scorer.warp)
+        self.ear = MFCC(voice.sample_rate, scorer.ear.mel.warp, voice.mfcc.floor_db)
+        learner.floor_db = voice.mfcc.floor_db
         self.history: list[list[dict[str, Any]]] = []  # [iteration][member]
         self.stages: dict[str, Imitations] = {}  # of the latest goals: "after", and "before" or "polished"
 
@@ -63,11 +64,8 @@ class ImitationTask(ClosedFormTask):
         self.stages = {"after": imitations}
         self.history.append(imitations.scores)
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint.update(learner=self.learner.structure(), speaker=self.voice.speaker.digest, history=self.history)
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.history = checkpoint["history"]
+    def structures(self) -> dict[str, Any]:
+        return {"learner": self.learner.structure(self.voice.speaker.digest)}
 
 
 def learn_examples(learner: Learner, examples: Examples) -> None:

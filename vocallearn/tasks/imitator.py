@@ -1,6 +1,5 @@
 """Imitating recordings of people: one pass of the inverse model, then polishing."""
 
-import copy
 from collections.abc import Sequence
 
 import torch
@@ -15,7 +14,6 @@ from vocallearn.simulators.tube.acoustics import chunk_frames
 from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.practice.perception import Percept
 from vocallearn.tasks.practice.strategies import Polish, Rehearsal, Strategy
-from vocallearn.tasks.prior import MovementPrior
 
 _F0, _PRESSURE = PARAMETERS.index("F0"), PARAMETERS.index("PR")
 
@@ -60,7 +58,7 @@ class Imitator(nn.Module):
         return results
 
     def attempts(self, pieces: Sequence[Heard]) -> list[Tensor]:
-        """The articulation of short pieces, at the tutor's pitch; those of like length share a batch."""
+        """The articulation of short pieces, without intonation; those of like length share a batch."""
         order = sorted(range(len(pieces)), key=lambda index: -len(pieces[index].power))
         results: dict[int, Tensor] = {}
         while order:
@@ -72,21 +70,22 @@ class Imitator(nn.Module):
     def percept(self, pieces: Sequence[Heard]) -> Percept:
         device = self.tube.limits.device
         floor = torch.stack([each.floor for each in pieces]).to(device)
-        return Percept(*pad([each.power.to(device) for each in pieces]), floor, self.channel)
+        spacing = floor.new_tensor([each.spacing for each in pieces])[:, None, None]
+        return Percept(*pad([each.power.to(device) for each in pieces]), floor, self.channel, spacing)
 
     def _rehearse(self, pieces: Sequence[Heard]) -> list[Tensor]:
-        """The learner takes the tutor's pitch here, so that their harmonics meet."""
         goals, prior = self.percept(pieces), self.learner.prior
         features = self.tube.mfcc.from_mel(goals.power, goals.lengths)
         attempts = self.learner.imitate(features, goals.lengths).view(*features.shape[:2], -1)
-        own_pitch = prior.mean[_F0]
-        attempts[..., _F0] = pad(
-            [own_pitch.expand(len(p.power)) if p.f0 is None else p.f0.to(own_pitch) for p in pieces]
-        )[0]
+        # Where the first pass misses a closure it would fill a silence with sound, so the breath follows the sound.
+        loudness = (
+            10 * (goals.power.sum(-1) / goals.power.sum(-1).amax(-1, keepdim=True).clamp_min(1e-12) + 1e-9).log10()
+        )
+        attempts[..., _PRESSURE] *= ((loudness + 42) / 25).clamp(0.02, 1)
         rehearsal = Rehearsal(
             goals,
             self.tube,
-            _without_pitch(prior),
+            prior,
             generator_for("imitate"),
             None,
             self.oddness,
@@ -96,9 +95,3 @@ class Imitator(nn.Module):
         for strategy in self.strategies:
             attempts = strategy(attempts, rehearsal)
         return [attempt[: len(piece.power)] for attempt, piece in zip(attempts, pieces, strict=True)]
-
-
-def _without_pitch(prior: MovementPrior) -> MovementPrior:
-    prior = copy.deepcopy(prior)
-    prior.basis[:, _F0], prior.inverse[_F0] = 0, 0
-    return prior

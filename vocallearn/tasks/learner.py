@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from vocallearn.errors import InputError
 from vocallearn.features import RangeScaler
+from vocallearn.features.mel import FLOOR_DB
 from vocallearn.nn import EchoStateNetwork
 from vocallearn.tasks.checkpoint import PRETRAINED, read_checkpoint, state_under
 from vocallearn.tasks.prior import MovementPrior
@@ -24,6 +25,7 @@ class Learner(nn.Module):
         self.forward_model, self.inverse_model = forward_model, inverse_model
         self.articulation_scaler = RangeScaler(forward_model.reservoir.in_features)
         self.sound_scaler = RangeScaler(inverse_model.reservoir.in_features)
+        self.floor_db = FLOOR_DB  # of the features that it knows
         self.prior = MovementPrior(forward_model.reservoir.in_features)
 
     def imitate(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
@@ -54,8 +56,10 @@ class Learner(nn.Module):
         self.inverse_model.partial_fit(y, x, lengths)
         return self
 
-    def structure(self) -> list[dict[str, Any]]:
-        return [self.forward_model.structure(), self.inverse_model.structure()]
+    def structure(self, speaker: str) -> dict[str, Any]:
+        """What a checkpoint holds beside the state. `speaker` is the `Speaker.digest` of the tract."""
+        networks = [self.forward_model.structure(), self.inverse_model.structure()]
+        return {"networks": networks, "floor_db": self.floor_db, "speaker": speaker}
 
     @classmethod
     def load(cls, path: str | Path | None = None, member: int = 0, speaker: str | None = None) -> Self:
@@ -65,12 +69,13 @@ class Learner(nn.Module):
         """
         path = path or PRETRAINED / "learner.ckpt"
         checkpoint = read_checkpoint(path, "learner")
-        if speaker not in (None, checkpoint["speaker"]):
+        if speaker not in (None, checkpoint["learner"]["speaker"]):
             raise InputError(f"{path}: was trained with another speaker file, and its movements do not fit this tract")
         state = state_under("learner", checkpoint)
         members = len(state["inverse_model.readout.ridge"])
         if not 0 <= member < members:
             raise InputError(f"{path}: has members 0 to {members - 1}, and no member {member}")
-        learner = cls(*(EchoStateNetwork(**structure) for structure in checkpoint["learner"]))
+        learner = cls(*(EchoStateNetwork(**structure) for structure in checkpoint["learner"]["networks"]))
+        learner.floor_db = checkpoint["learner"]["floor_db"]
         learner.load_state_dict({name: value[member] if "_model." in name else value for name, value in state.items()})
         return learner

@@ -35,11 +35,10 @@ class CrossValidation(ClosedFormTask):
         super().__init__()
         self.learners, self.voice, self.scorer = dict(learners), voice, scorer
         self.resynthesised, self.speaking, self.ridges = resynthesised, speaking, list(ridges)
-        self.results: dict[str, dict[str, Any]] = {}
 
     @torch.no_grad()
     def training_step(self, corpus: WholeCorpus) -> None:
-        name, learner = list(self.learners.items())[self.current_epoch]
+        learner = list(self.learners.values())[self.current_epoch]
         learner.to(self.device).start(*corpus.calibration)
         x, y = learner.articulation_scaler(corpus.articulation), learner.sound_scaler(corpus.features)
         to_scorer = (learner.sound_scaler.half_range / self.scorer.scaler.half_range).square()
@@ -60,7 +59,7 @@ class CrossValidation(ClosedFormTask):
                 "articulatory_mse": inverse.held_out_errors,
             }
             result["path"] = {measure: _mean(each) for measure, each in errors.items()}
-        self.results[name] = result
+        self.history.append(result)
 
     def _resynthesis(self, learner: Learner, weights: Tensor, corpus: WholeCorpus) -> dict[str, list[float]]:
         chosen = slice(self.resynthesised * len(weights))
@@ -81,12 +80,6 @@ class CrossValidation(ClosedFormTask):
                 ).items():
                     scores.setdefault(key, []).append(value.mean().item())
         return scores
-
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["results"] = self.results
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.results = checkpoint["results"]
 
 
 def _mean(errors: Tensor) -> list[list[float]]:

@@ -168,11 +168,8 @@ class Tracking(ClosedFormTask):
             tracked |= {name: Tracked(*each) for name, *each in zip(group, *together, strict=True)}
         return tracked | {"the mean": Tracked(*map(torch.zeros_like, tracked["network alone"]))}
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint.update(controller={"recurrent": self.controller.network.recurrent}, history=self.history)
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.history = checkpoint["history"]
+    def structures(self) -> dict[str, Any]:
+        return {"controller": {"recurrent": self.controller.network.recurrent}}
 
 
 def load_controller(path: str | Path | None = None) -> Controller:

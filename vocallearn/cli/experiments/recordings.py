@@ -17,6 +17,7 @@ from vocallearn.tasks.learner import Learner
 def run(config: DictConfig, folder: Path) -> None:
     data, voice = build.instantiate(config.data), build.instantiate(config.voice)
     learner = Learner.load(config.start_from, speaker=voice.speaker.digest)
+    voice.mfcc.floor_db = learner.floor_db
     learner.forward_model, learner.inverse_model = (
         ensemble([learner.forward_model]),
         ensemble([learner.inverse_model]),

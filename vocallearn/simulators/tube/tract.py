@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from vocallearn.errors import InputError
+from vocallearn.features.mel import FLOOR_DB
 from vocallearn.formats.tract_sequence import TRACT_VALUES
 from vocallearn.seeding import generator_for, initialise
 from vocallearn.simulators.base import PARAMETERS, Synthesizer
@@ -31,9 +32,11 @@ class TubeTract(Synthesizer):
         limits: a speaker's `(2, 30)` ranges, to start an unfitted tract instead of loading one.
     """
 
-    def __init__(self, weights: str | Path | None = None, seed: int = 0, limits: Tensor | None = None) -> None:
+    def __init__(
+        self, weights: str | Path | None = None, seed: int = 0, limits: Tensor | None = None, floor_db: float = FLOOR_DB
+    ) -> None:
         state = _read_weights(Path(weights or DEFAULT_WEIGHTS)) if limits is None else {"geometry.limits": limits}
-        super().__init__(state["geometry.limits"])
+        super().__init__(state["geometry.limits"], floor_db=floor_db)
         self.seed = seed
         with torch.random.fork_rng(devices=()):
             self.geometry, self.acoustics = Geometry(self.limits), TubeAcoustics(self.sample_rate)
@@ -80,7 +83,7 @@ class TubeTract(Synthesizer):
 
 def tube_for(voice: Synthesizer, weights: str | Path | None = None) -> TubeTract:
     """The tube that stands in for `voice`; weights that were fitted to another speaker are refused."""
-    tube = TubeTract(weights)
+    tube = TubeTract(weights, floor_db=voice.mfcc.floor_db)
     if not torch.allclose(tube.limits, voice.limits.cpu()):
         raise InputError(
             f"{weights or DEFAULT_WEIGHTS.name} is for another speaker; fit weights with "

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from vocallearn.errors import InputError, SimulatorError
+from vocallearn.features.mel import FLOOR_DB
 from vocallearn.formats.gestural_score import Gesture, Score, format_score, parse_score
 from vocallearn.formats.segments import Segment, format_segments
 from vocallearn.formats.tract_sequence import STATE_RATE, TRACT_VALUES, parse_tract_sequence, resample_frames
@@ -39,9 +40,10 @@ class VocalTractLab(Synthesizer):
         frame_rate: float = 100,
         workers: int | None = None,
         timeout: float = 120,
+        floor_db: float = FLOOR_DB,
     ) -> None:
         loaded = load_speaker(Path(speaker or worker.DEFAULT_SPEAKER).absolute())
-        super().__init__(loaded.limits, 44_100, frame_rate)
+        super().__init__(loaded.limits, 44_100, frame_rate, floor_db)
         self.speaker, self.workers, self.timeout = loaded, workers, timeout
 
     def synthesize(self, parameters: Tensor, lengths: Tensor | None) -> Tensor:

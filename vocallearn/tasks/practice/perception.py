@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from vocallearn.features.mel import BANDS, FLOOR_DB, relative_power
+from vocallearn.features.mel import BANDS, FLOOR_DB, blur_harmonics, relative_power
 from vocallearn.padding import frame_mask, hold_last
 
 _TOLERANCE_DB = 3.0  # a difference counts in proportion to its size above this, and to its square below
@@ -20,15 +20,24 @@ class Percept:
         floor: `(batch, 1, 40)` noise in the goals, relative to their loudest band; nothing below it is heard.
         channel: this many of the smoothest spectral shapes are put down to the microphone and the voice,
             and so are free: 1 is the level, 2 adds the tilt.
+        spacing: `(batch, 1, 1)` Hz, if the goals are `Heard` from another person. Attempts are then blurred
+            alike, and the bands above 4 kHz, where people differ most, count little.
     """
 
     def __init__(
-        self, power: Tensor, lengths: Tensor | None = None, floor: Tensor | None = None, channel: int = 0
+        self,
+        power: Tensor,
+        lengths: Tensor | None = None,
+        floor: Tensor | None = None,
+        channel: int = 0,
+        spacing: Tensor | None = None,
     ) -> None:
         self.power, self.lengths, self.floor = power, lengths, 0 if floor is None else floor
         bands = torch.arange(BANDS, device=power.device)
         width = 1.2 * torch.sigmoid((12 - bands) / 3) + 0.3
         self.blur = (-0.5 * ((bands[:, None] - bands) / width).square()).softmax(0)
+        self.spacing = spacing
+        self.bands = 1 if spacing is None else 1 - 0.75 * torch.sigmoid((bands - 29) / 1.5)
         shapes = torch.cos(torch.pi * (bands + 0.5) / BANDS * torch.arange(channel, device=power.device)[:, None])
         self.shapes = nn.functional.normalize(shapes, dim=1)
         self.level = self._level(power)
@@ -46,12 +55,13 @@ class Percept:
 
     def distances(self, power: Tensor) -> Tensor:
         """Each frame's part of the distance."""
+        power = power if self.spacing is None else blur_harmonics(power, self.spacing)
         level = self._level(power)
         if len(self.shapes):
             colour = ((self.level - level) * self.loudness).sum(-2, keepdim=True) @ self.shapes.T @ self.shapes
             level = self._level(power, 10 ** (colour.detach().clamp(-25, 25) / 10))
         difference = level - self.level
-        return (_robust(difference) + _robust(_change(difference))).mean(-1) * self.weights
+        return ((_robust(difference) + _robust(_change(difference))) * self.bands).mean(-1) * self.weights
 
     def _level(self, power: Tensor, gain: Tensor | float = 1) -> Tensor:
         least = 10 ** (-FLOOR_DB / 10)

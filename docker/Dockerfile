@@ -1,0 +1,11 @@
+# One image for CPU and CUDA: torch's wheel brings the CUDA libraries, and the host brings the driver.
+#   docker build -f docker/Dockerfile -t vocallearn .
+FROM python:3.11-slim
+
+COPY . /source
+RUN pip install --no-cache-dir /source && rm -rf /source
+
+ENV VOCALLEARN_CACHE=/work/.cache MPLCONFIGDIR=/tmp/matplotlib
+WORKDIR /work
+ENTRYPOINT ["vocallearn"]
+CMD ["train"]
