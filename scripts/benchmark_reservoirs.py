@@ -20,7 +20,7 @@ from torch import Tensor
 from vocallearn.nn import EchoStateNetwork, RLSReadout, ensemble
 from vocallearn.tasks.crossval import leave_one_out
 
-INPUTS, OUTPUTS, RIDGE, FOLDS, BLOCKS = 39, 26, 1e-3, 64, 4
+INPUTS, OUTPUTS, RIDGE, FOLDS, BLOCKS = 39, 26, 1e-3, 64, 2
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Case:
 
 CASES = {
     "paper": Case("fit", 3200),
-    "2000 units": Case("fit", 256, units=2000),
+    "2000 units": Case("fit", 64, units=2000),
     "10000 steps": Case("fit", 1, 10_000),
     "RLS": Case("rls", 64 * BLOCKS),
     "cross-validation": Case("crossval", 640),
@@ -179,7 +179,7 @@ def measure(case: Case, contender: str, device: str) -> tuple[float, float, np.n
         )
 
     before, times = peak(), []
-    while len(times) < 2 or (len(times) < 4 and sum(times) < 5):
+    while len(times) < 2 or (len(times) < 4 and sum(times) < 3):
         started = time.perf_counter()
         weights = job().cpu()
         times.append(time.perf_counter() - started)

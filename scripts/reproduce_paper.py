@@ -1,6 +1,6 @@
 """Reproduce tables I to III, figures 4 and 5 and the listening test of Philippsen et al. 2014.
 
-The defaults are the paper's sizes, which take days of CPU time. Run the same command again to go on after an
+The defaults are the paper's sizes, which take about a day on two cores. Run the same command again to go on after an
 interruption. It writes OUT/tables.md and OUT/report.html.
 """
 
@@ -14,9 +14,12 @@ from statistics import fmean
 import numpy as np
 
 from vocallearn.data.corpus import Corpus, Take
+from vocallearn.data.syllables import Syllables
+from vocallearn.features import RangeScaler
 from vocallearn.report import figures
 from vocallearn.report.crossval import COLUMNS, score_cells, with_spread
 from vocallearn.report.page import Page
+from vocallearn.simulators import VocalTractLab
 from vocallearn.tasks.checkpoint import read_checkpoint, state_under
 from vocallearn.tasks.learner import Learner
 
@@ -91,6 +94,19 @@ def listening_table(runs: dict[int, dict]) -> Table:
     ]
 
 
+def on_the_paper_s_scale(folder: Path) -> Table:
+    """The final inverse error again, with features scaled by their range in all 3,200 utterances, as the paper does."""
+    voice = VocalTractLab(floor_db=Learner.load(folder).floor_db)
+    data = Syllables(Corpus(tutor=voice))
+    scaler = RangeScaler(39).fit(data.corpus.pairs(data.corpus.takes(range(50)))[1])
+    _, goals = data.corpus.pairs(data.goal_takes(ITERATIONS[-1]))
+    learners = (Learner.load(folder, member) for member in range(len(finished(folder)["members"])))
+    spoken = (voice.features(voice.clip(learner.imitate(goals))) for learner in learners)
+    errors = [(scaler(each) - scaler(goals)).square().mean().item() for each in spoken]
+    baseline = scaler(goals).var((0, 1)).mean()
+    return ["inverse error", "always the mean frame"], [[with_spread(errors), f"{baseline:.4f}"]]
+
+
 def figure_4(run: dict) -> figures.Figure:
     figure, axes = figures.panels(1, 2)
     for each, (measure, paper) in zip(axes.flat, TABLES_2_AND_3.items(), strict=True):
@@ -104,7 +120,7 @@ def figure_4(run: dict) -> figures.Figure:
 
 def figure_5(folder: Path) -> figures.Figure:
     """The tongue root in a variant of /agE:/ that no run has used, before and after refinement."""
-    corpus = Corpus().with_seed("figure 5")
+    corpus = Corpus(seed="figure 5", tutor=VocalTractLab(floor_db=Learner.load(folder).floor_db))
     articulation, features = corpus.pairs([Take(corpus.names.index("agE:"), 0)])
     refined, initial = Learner.load(folder), Learner.load(folder)
     state = state_under("initial", read_checkpoint(folder))
@@ -145,6 +161,7 @@ def main() -> None:
         "Table I: cross-validation": table_1(finished(options.out / "crossval", "experiment=crossval", *sizes)),
         "Table II: forward error after each iteration": refinement_table(runs, "forward_mse"),
         "Table III: inverse error after each iteration": refinement_table(runs, "inverse_mse"),
+        "S = 3 after 10 iterations, on the whole corpus's scale": on_the_paper_s_scale(options.out / "S3"),
         "The listening test, after 10 iterations": listening_table(runs),
     }
 

@@ -117,6 +117,10 @@ def test_stored_checkpoints_open_and_others_are_refused(tmp_path):
             Learner.load(path)
 
 
+def all_end(workers):
+    return workers and all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(workers, timeout=20)[1])
+
+
 def start_until(condition, out, *overrides, cache):
     environment = os.environ | {"VOCALLEARN_CACHE": str(cache)}
     process = subprocess.Popen([*COMMAND, "train", *overrides, f"out={out}"], env=environment, start_new_session=True)
@@ -133,9 +137,10 @@ def test_a_killed_run_resumes_and_ends_the_same(refined, tmp_path, monkeypatch, 
         tmp_path / "cache" if moment == "corpus" else os.environ["VOCALLEARN_CACHE"],
     )
     reached = (lambda: any(cache.rglob("*.safetensors"))) if moment == "corpus" else (out / CHECKPOINT).exists
-    process, _ = start_until(reached, out, *TINY_ACTIVE, cache=cache)
-    os.killpg(process.pid, signal.SIGKILL)
+    process, workers = start_until(reached, out, *TINY_ACTIVE, cache=cache)
+    process.kill()
     process.wait()
+    assert all_end(workers)
     assert not (out / "metrics.json").exists()
     (out / CHECKPOINT).parent.mkdir(exist_ok=True)
     (out / CHECKPOINT).with_name(".half-written.draft").write_text("what a kill during a write leaves")
@@ -150,8 +155,7 @@ def test_ctrl_c_leaves_no_worker_behind(tmp_path):
         lambda: any(tmp_path.rglob("*.safetensors")), tmp_path / "run", *TINY_PAPER, cache=tmp_path
     )
     os.killpg(process.pid, signal.SIGINT)
-    assert process.wait(60) != 0 and workers
-    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(workers, timeout=10)[1])
+    assert process.wait(60) != 0 and all_end(workers)
 
 
 def test_two_processes_give_the_one_process_readout_on_data_that_does_not_divide(tmp_path):

@@ -10,6 +10,9 @@ from vocallearn.simulators.base import PARAMETERS
 from vocallearn.simulators.tube import tube_for
 from vocallearn.simulators.tube.tract import DEFAULT_WEIGHTS
 from vocallearn.simulators.tube.waveguide import _CONSTANTS, LEAST_AREA, SOUND_SPEED, Waveguide, _Line
+from vocallearn.tasks.practice.perception import Percept
+from vocallearn.tasks.practice.strategies import Explore, Polish, Recall, Rehearsal
+from vocallearn.tasks.prior import MovementPrior
 
 FREQUENCIES = torch.arange(50.0, 4000, 2)
 
@@ -122,6 +125,17 @@ def test_descent_from_neutral_reaches_a_vowel_that_vocaltractlab_confirms(tube, 
     neutral, reached = peak_formants(*voice.transfer_function(torch.stack([voice.speaker.neutral, found])[:, :19]))
     assert (neutral / wanted - 1).abs().min() > 0.15
     assert_close(reached, wanted, rtol=0.05, atol=0)
+
+
+@pytest.mark.parametrize("strategy", [Explore(), Polish(15), Recall()], ids=lambda each: type(each).__name__)
+def test_each_strategy_brings_a_sloppy_attempt_nearer_to_its_goal(tube, syllables, device, strategy):
+    tube, articulation = tube.to(device), syllables.articulation.to(device)
+    prior = MovementPrior(30).to(device).fit(articulation[:4])
+    goals = Percept(tube.mfcc.mel(syllables.audio[4:].to(device)))
+    sloppy = torch.lerp(articulation[4:], prior.mean, 0.3)
+    improved = strategy(sloppy, Rehearsal(goals, tube, prior, torch.Generator().manual_seed(0), articulation[:4]))
+    before, after = (goals.distance(tube.mel_power(each)) for each in (sloppy, improved))
+    assert after.mean() < 0.85 * before.mean()
 
 
 def test_weights_round_trip_and_wrong_ones_are_refused(tube, syllables, shared, tmp_path):

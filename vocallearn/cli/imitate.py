@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import torch
@@ -25,7 +24,7 @@ from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.tracking import load_controller
 
 _ENDINGS = (".wav", ".tract.txt", MUSCLES_ENDING)
-_FILES_AT_ONCE, _SECONDS_AT_ONCE = 64, 120
+_BATCH_SECONDS = 120
 _SHOWN = 50  # recordings in the report
 
 
@@ -90,12 +89,13 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _batches(recordings: Iterator[tuple[Path, Tensor]], sample_rate: int) -> Iterator[list[tuple[Path, Tensor]]]:
-    while True:
-        batch = []
-        for recording in islice(recordings, _FILES_AT_ONCE):
-            batch.append(recording)
-            if sum(len(audio) for _, audio in batch) > _SECONDS_AT_ONCE * sample_rate:
-                break
-        if not batch:
-            return
+    """Groups that stay small also when padded to their longest recording."""
+    batch: list[tuple[Path, Tensor]] = []
+    for recording in recordings:
+        longest = max(len(audio) for _, audio in [*batch, recording])
+        if batch and longest * (len(batch) + 1) > _BATCH_SECONDS * sample_rate:
+            yield batch
+            batch = []
+        batch.append(recording)
+    if batch:
         yield batch

@@ -10,6 +10,7 @@ from torch import Tensor
 SECTIONS = 89
 _BODY_RADIUS = 22.0  # of the tongue's circle
 _GRID_RADIUS = 28.0  # at which radial cuts are as far apart as the others
+_VAULT = np.array([-4.0, 2.0])  # of the hard palate over the tongue body, which is highest in the open /i/
 _DEPTH = 82.0  # from the palate down to the glottis
 
 
@@ -48,14 +49,14 @@ class MidsagittalTract:
         )
         self.top = max(body[1], rear[1])
         self.pivot = np.array([body[0], self.top - 32])
-        self.teeth = np.array([min(points[:, 2, 0].mean(), tip[0] - 5), tip[1] - 5])
+        self.teeth = np.array([min(points[:, 2, 0].mean(), tip[0] - 9), tip[1] - 1])
         self.lip_contact = np.quantile(points[:, 0, 1] - points[:, 1, 1], 0.08)
         self.glottis = np.array([wall, self.top - _DEPTH])
         angles = np.linspace(0, math.pi / 2, 8, endpoint=False)[:, None]
         velum = [rear[0], self.pivot[1]] + np.hstack([np.cos(angles), np.sin(angles)]) * (
             [wall, rear[1]] - np.array([rear[0], self.pivot[1]])
         )
-        self.roof = np.vstack([self.glottis, velum, rear, body, tip, self.teeth])
+        self.roof = np.vstack([self.glottis, velum, rear, body + _VAULT, (body + tip) / 2 + _VAULT, tip, self.teeth])
 
     def __call__(self, positions: np.ndarray) -> Outline:
         walls = np.array([self._walls(frame) for frame in positions.reshape(-1, 6, 2)])
@@ -65,7 +66,7 @@ class MidsagittalTract:
         upper_lip, lower_lip, incisor, tip, body, rear = points
         gap = upper_lip[1] - lower_lip[1] - self.lip_contact
         front = min(upper_lip[0], lower_lip[0], self.teeth[0] - 6)
-        lip_line = self.teeth[1] - 1
+        lip_line = self.teeth[1] - 4
         outer = np.vstack([self.roof, [front + 4, lip_line], [front, lip_line]])
 
         centre = _body_centre(body, rear)

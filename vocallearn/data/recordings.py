@@ -16,7 +16,7 @@ from vocallearn.formats.text import files_under
 from vocallearn.seeding import generator_for
 
 _RATE = 44_100
-_MOST_HELD_OUT = 16  # files, since VocalTractLab speaks them all in every iteration
+_MOST_HELD_OUT, _SCORED_FRAMES = 16, 1000  # files, and of each; VocalTractLab speaks them in every iteration
 
 
 class Recordings(lightning.LightningDataModule):
@@ -54,7 +54,7 @@ class Recordings(lightning.LightningDataModule):
         drawn = torch.randperm(len(self.practised), generator=generator)[: self.pieces]
         return one_batch(
             {
-                "held_out": [self.heard[path] for path in self.held_out],
+                "held_out": [self.heard[path].pieces(_SCORED_FRAMES)[0] for path in self.held_out],
                 "practised": [self.practised[i] for i in drawn],
             }
         )

@@ -72,8 +72,11 @@ class Syllables(lightning.LightningDataModule):
 
     def goal_takes(self, iteration: int) -> list[Take]:
         """Variants that no example and no other iteration uses; new ones once the corpus has run out."""
-        turn = self.examples_each + iteration
-        return [Take(index, order[turn] if turn < self.variants else turn) for index, order in enumerate(self._order)]
+        takes = []
+        for index, order in enumerate(self._order):
+            spare = order[self.examples_each :] + ([] if self.trained[index] else order[: self.examples_each])
+            takes.append(Take(index, spare[iteration] if iteration < len(spare) else self.variants + iteration))
+        return takes
 
     def examples(self) -> Examples | None:
         takes = self.example_takes()

@@ -1,5 +1,6 @@
 """Mel spectra, one for each articulation frame."""
 
+import contextlib
 import math
 
 import torch
@@ -15,6 +16,14 @@ PRE_EMPHASIS = 0.97
 FLOOR_DB = 60.0  # below the loudest band of the utterance
 
 
+class Resample(torchaudio.transforms.Resample):
+    """Without cuDNN, whose TF32 convolutions would add noise some 65 dB below the sound."""
+
+    def forward(self, waveform: Tensor) -> Tensor:
+        with torch.backends.cudnn.flags(enabled=False) if waveform.is_cuda else contextlib.nullcontext():
+            return super().forward(waveform)
+
+
 class MelPower(nn.Module):
     """Power in 40 mel bands up to 8 kHz, after pre-emphasis, in 25 ms Hann windows.
 
@@ -25,7 +34,7 @@ class MelPower(nn.Module):
     def __init__(self, sample_rate: int = 44_100, warp: float = 1.0) -> None:
         super().__init__()
         self.sample_rate, self.warp, self.hop = sample_rate, warp, round(warp * ANALYSIS_RATE / FRAME_RATE)
-        self.resample = torchaudio.transforms.Resample(sample_rate, self.hop * FRAME_RATE, lowpass_filter_width=16)
+        self.resample = Resample(sample_rate, self.hop * FRAME_RATE, lowpass_filter_width=16)
         self.spectrogram = torchaudio.transforms.MelSpectrogram(
             ANALYSIS_RATE,
             n_fft=512,

@@ -17,6 +17,7 @@ TIERS = {
     "f0": "st",
     "lung-pressure": "dPa",
 }
+_MAX_CHARACTERS = 10 * 2**20
 _NUMERIC_TIERS = ("velic", "f0", "lung-pressure")
 
 
@@ -54,6 +55,8 @@ def format_score(score: Score) -> str:
 
 def parse_score(text: str, name: str = "gestural score") -> Score:
     """The gestures of a `.ges` file. `name` is for errors."""
+    if len(text) > _MAX_CHARACTERS:
+        raise InputError(f"{name}: a score may have up to {_MAX_CHARACTERS // 2**20} MB")
     try:
         root = ElementTree.fromstring(text.strip())
     except ElementTree.ParseError as error:

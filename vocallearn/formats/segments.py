@@ -17,7 +17,7 @@ class Segment(NamedTuple):
 def parse_segments(text: str, name: str = "segment file") -> list[Segment]:
     """The phones of a `.seg` file; a title above them is skipped. `name` is for errors."""
     segments: list[Segment] = []
-    for number, line in numbered_lines(text):
+    for number, line in numbered_lines(text, name):
         attributes = {key.lower(): value for key, value in _ATTRIBUTE.findall(line)}
         if not attributes and not segments:
             continue

@@ -7,6 +7,7 @@ from pathlib import Path
 from vocallearn.errors import InputError
 
 MAX_TEXT_BYTES = 100 * 2**20
+MAX_LINES = 2_000_000
 MAX_SECONDS = 600  # of any one recording, score or trajectory
 
 
@@ -43,8 +44,10 @@ def parse_number(text: str, where: str, gaps: bool = False) -> float:
     return number
 
 
-def numbered_lines(text: str, strip: bool = True) -> list[tuple[int, str]]:
+def numbered_lines(text: str, name: str | Path, strip: bool = True) -> list[tuple[int, str]]:
     """The lines that hold more than separators and are not `#` comments, with their numbers."""
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"{name}: has over {MAX_LINES:,} lines, which is the limit")
     lines = ((number, line.strip() if strip else line) for number, line in enumerate(text.split("\n"), 1))
     return [(number, line) for number, line in lines if line.strip(',;" \t') and not line.startswith("#")]
 

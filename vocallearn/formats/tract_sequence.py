@@ -28,7 +28,7 @@ Geometric glottis
 
 def parse_tract_sequence(text: str, name: str = "tract sequence") -> Tensor:
     """`(states, 30)` parameters at `STATE_RATE`, tract then glottis. `name` is for errors."""
-    lines = list(dropwhile(lambda line: not _MODEL.fullmatch(line[1]), numbered_lines(text)))
+    lines = list(dropwhile(lambda line: not _MODEL.fullmatch(line[1]), numbered_lines(text, name)))
     if len(lines) < 2:
         raise InputError(f"{name}: not a tract sequence for the model 'Geometric glottis'")
     _, (number, count), *rows = lines

@@ -103,8 +103,8 @@ class FuzzyNetwork(nn.Module):
         self.mean, self.deviation = frames.mean(0), frames.std(0).clamp_min(1e-6)
         order = torch.randperm(len(frames), generator=generator)[: self.growth.samples]
         residual = y - self._fit_linear(x, y, weights)(self.scaled(x))
-        sample = (each[weights > 0][order].cpu() for each in (self.scaled(x), residual))
-        centres, widths, self.history = grow_rules(*sample, self.growth, self.ridge)
+        inputs, targets = (each[weights > 0][order].cpu() for each in (self.scaled(x), residual))
+        centres, widths, self.history = grow_rules(inputs, targets, self.growth, self.ridge)
         self._set_rules(centres.to(self.mean), widths.to(self.mean))
         return self.fit_consequents(x, y, lengths, weights)
 

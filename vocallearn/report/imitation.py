@@ -61,7 +61,7 @@ def imitation_report(
     verdict = last.verdicts[0]
     page.figure(figures.confusions(verdict.truth, verdict.heard, (corpus.consonants, corpus.vowels)), "Confusions")
     if shares := metrics.get("listening_test"):
-        page.tiles({f"{name} than before": f"{share:.0%}" for name, share in shares.items()})
+        page.tiles({f"syllables {name} after learning": f"{share:.0%}" for name, share in shares.items()})
 
     chosen = sample_syllables(corpus)
     sounds = {"tutor": last.goals.audio} | {name: stage.audio[0] for name, stage in stages.items()}

@@ -8,6 +8,7 @@ from lightning.pytorch.strategies import DDPStrategy
 from vocallearn.evaluation.scorer import Scorer
 from vocallearn.features import MFCC
 from vocallearn.simulators import Simulator
+from vocallearn.simulators.vtl.pool import stop_workers
 
 
 class ClosedFormTask(lightning.LightningModule):
@@ -44,3 +45,8 @@ class ClosedFormDDP(DDPStrategy):
 
     def configure_ddp(self) -> None:
         """The tasks sum their readouts' statistics over the processes themselves."""
+
+    def teardown(self) -> None:
+        """A spawned process would wait at its end for the simulator's idle workers."""
+        stop_workers()
+        super().teardown()

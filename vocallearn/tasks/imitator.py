@@ -32,13 +32,13 @@ class Imitator(nn.Module):
         learner: Learner,
         tube: TubeTract,
         strategies: Sequence[Strategy] | None = None,
-        channel: int = 3,
+        channel: int = 2,
         oddness: float = 1.0,
         roughness: float = 10.0,
     ) -> None:
         super().__init__()
         self.learner, self.tube = learner, tube
-        self.strategies = [Polish(40, 0.03)] if strategies is None else list(strategies)
+        self.strategies = [Polish(40, 0.04)] if strategies is None else list(strategies)
         self.channel, self.oddness, self.roughness = channel, oddness, roughness
 
     @torch.no_grad()

@@ -53,7 +53,7 @@ def read_est_track(path: Path) -> Track:
 
 def _ascii_frames(path: Path, text: str, width: int) -> np.ndarray:
     frames: list[np.ndarray] = []
-    for number, line in numbered_lines(text):
+    for number, line in numbered_lines(text, path):
         fields = line.replace(";", " ").split()
         if not frames and line[0].isalpha():
             continue  # a title

@@ -16,7 +16,7 @@ _MAX_BYTES = 10 * 2**20
 def read_lab(path: Path) -> list[Phone]:
     """Lines of `start end phone`, in seconds; a title or header above them is skipped."""
     phones: list[Phone] = []
-    for number, line in numbered_lines(read_text(path, _MAX_BYTES)):
+    for number, line in numbered_lines(read_text(path, _MAX_BYTES), path):
         fields = [field.strip('",') for field in re.split(r"[\s;]+" if re.search(r"[\s;]", line) else ",", line)]
         if not phones and fields[0][:1].isalpha():
             continue

@@ -2,6 +2,7 @@
 
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.io
@@ -23,7 +24,7 @@ def read_mview(path: Path) -> tuple[Track, list[Phone]]:
         values = np.hstack([sensor["SIGNAL"][:, [0, 2]] for sensor in sensors]).astype(float)
         times = np.arange(len(values)) / float(sensors[0]["SRATE"])
         names = [sensor["NAME"] + axis for sensor in sensors for axis in "xy"]
-        labels = next((signal["PHONES"] for signal in signals if len(signal.get("PHONES", ())) > 1), [])
+        labels: Any = next((signal["PHONES"] for signal in signals if len(signal.get("PHONES", ())) > 1), [])
         phones = [Phone(float(each["OFFS"][0]), float(each["OFFS"][1]), str(each["LABEL"])) for each in labels]
     except (OSError, ValueError, TypeError, LookupError, StopIteration, NotImplementedError, zlib.error,
             scipy.io.matlab.MatReadError) as error:  # fmt: skip

@@ -45,7 +45,7 @@ def _channels(path: Path, track: Track) -> np.ndarray:
     columns = {channel: column(channel) for channel in CHANNELS}
     if missing := [channel for channel, index in columns.items() if index is None]:
         raise InputError(f"{path}: missing channels {', '.join(missing)}; it has {', '.join(track.names[:16])}")
-    return track.values[:, list(columns.values())]
+    return track.values[:, [index for index in columns.values() if index is not None]]
 
 
 def _rate(path: Path, times: np.ndarray) -> float:

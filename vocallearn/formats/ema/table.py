@@ -19,7 +19,7 @@ def read_table(path: Path) -> Track:
 
     An empty cell or NaN is a dropout.
     """
-    lines = numbered_lines(read_text(path), strip=False)
+    lines = numbered_lines(read_text(path), path, strip=False)
     try:
         for index, (_, line) in enumerate(lines[:50]):
             for separator in ",;\t|":

@@ -1,10 +1,9 @@
 """The sound of any tube, whatever geometry shaped it."""
 
 import torch
-import torchaudio
 from torch import Tensor, nn
 
-from vocallearn.features.mel import ANALYSIS_RATE
+from vocallearn.features.mel import ANALYSIS_RATE, Resample
 from vocallearn.padding import zero_padding
 from vocallearn.simulators.tube.sources import Sources
 from vocallearn.simulators.tube.spectrum import Envelopes, ExpectedMel, envelope_frequencies
@@ -31,7 +30,7 @@ class TubeAcoustics(nn.Module):
         super().__init__()
         self.register_buffer("frequencies", envelope_frequencies(), False)
         self.sources, self.waveguide, self.mel = Sources(self.frequencies), Waveguide(), ExpectedMel()
-        self.resample = torchaudio.transforms.Resample(ANALYSIS_RATE, sample_rate, lowpass_filter_width=32)
+        self.resample = Resample(ANALYSIS_RATE, sample_rate, lowpass_filter_width=32)
 
     def forward(self, area: Tensor, length: Tensor, velum: Tensor, glottis: Tensor) -> Envelopes:
         """Args:

@@ -1,5 +1,6 @@
 """Worker processes for the library, shared by all its users in a process."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Future
@@ -13,7 +14,12 @@ from vocaltractlab_cython.exceptions import VtlApiError
 from vocallearn.errors import SimulatorError
 from vocallearn.simulators.vtl import worker
 
-_IDLE_SECONDS = 30  # then a worker exits, also one whose parent was killed
+_IDLE_SECONDS = 120  # then a worker exits
+
+
+def stop_workers() -> None:
+    """End the pool now; the next job starts a new one."""
+    loky.get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
 def run_jobs(
@@ -31,7 +37,12 @@ def run_jobs(
         cloudpickle.register_pickle_by_value(sys.modules[module])
 
     def executor() -> Any:
-        return loky.get_reusable_executor(workers or loky.cpu_count(), timeout=_IDLE_SECONDS)
+        return loky.get_reusable_executor(
+            workers or loky.cpu_count(),
+            timeout=_IDLE_SECONDS,
+            initializer=worker.follow_parent,
+            initargs=(os.getpid(),),
+        )
 
     def submit(name: str) -> Future[Any]:
         return executor().submit(worker.as_speaker, str(speaker), function, *jobs[name])
@@ -55,4 +66,4 @@ def run_jobs(
             yield result
     finally:
         if not all(future.done() for future in futures.values()):
-            executor().shutdown(kill_workers=True)
+            stop_workers()

@@ -102,9 +102,9 @@ class VocalTractLab(Synthesizer):
         frames = tract.detach().cpu().double().flatten(0, -2)
         neutral_glottis = self.speaker.neutral[TRACT_VALUES:].expand(len(frames), -1)
         self.checked(torch.cat([frames, neutral_glottis], -1)[:, None].expand(-1, 2, -1), None)
-        frames = frames.clamp(*self.speaker.limits[:, :TRACT_VALUES]).numpy()
+        states = frames.clamp(*self.speaker.limits[:, :TRACT_VALUES]).numpy()
         starts = range(0, len(frames), _FRAMES_PER_JOB)
-        jobs = {f"frames from {start} on": (frames[start : start + _FRAMES_PER_JOB], *arguments) for start in starts}
+        jobs = {f"frames from {start} on": (states[start : start + _FRAMES_PER_JOB], *arguments) for start in starts}
         results = torch.cat([torch.from_numpy(part) for part in self.run(function, jobs)])
         return results.float().unflatten(0, tract.shape[:-1]).to(tract.device)
 

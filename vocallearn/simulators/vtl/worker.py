@@ -3,7 +3,10 @@
 These functions travel to the workers by value and use numpy alone, so that a worker never loads torch.
 """
 
+import os
 import tempfile
+import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,6 +15,17 @@ import numpy as np
 import vocaltractlab_cython as vtl
 
 DEFAULT_SPEAKER = Path(vtl.speaker_path())
+
+
+def follow_parent(parent: int) -> None:
+    """Exit when the parent has gone, even if it was killed while this worker was sending it a result."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def as_speaker(speaker: str, function: Callable[..., Any], *arguments: Any) -> Any:
