@@ -1,9 +1,10 @@
 """Worker processes for the library, shared by all its users in a process."""
 
+import math
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, Future, wait
 from pathlib import Path
 from typing import Any
 
@@ -53,9 +54,9 @@ def run_jobs(
         for name in jobs:
             try:
                 # A crash fails every waiting job; running each again alone finds the one at fault.
-                if isinstance(futures[name].exception(timeout), BrokenExecutor):
+                if isinstance(_finished(futures[name], timeout).exception(), BrokenExecutor):
                     futures[name] = submit(name)
-                result = futures[name].result(timeout)
+                result = _finished(futures[name], timeout).result()
             except BrokenExecutor:
                 raise SimulatorError(f"VocalTractLab crashed on {name}") from None
             except TimeoutError:
@@ -67,3 +68,10 @@ def run_jobs(
     finally:
         if not all(future.done() for future in futures.values()):
             stop_workers()
+
+
+def _finished(future: Future[Any], timeout: float) -> Future[Any]:
+    """Waits second by second, so that time spent suspended, as by Ctrl-Z, does not count."""
+    if any(wait([future], 1).done for _ in range(math.ceil(timeout))):
+        return future
+    raise TimeoutError
