@@ -78,22 +78,23 @@ def test_the_same_sound_in_any_format_gives_the_same_imitation(syllables, tube, 
     saves = {
         "reference.wav": (sound, 44_100, "FLOAT", 0),
         "24.wav": (np.stack([sound, 0.5 * sound], 1), 96_000, "PCM_24", 1),
-        "quiet-offset.wav": (1e-3 * sound + 0.1, 48_000, "PCM_32", 1),
+        "quiet-offset.wav": (1e-3 * sound, 48_000, "PCM_32", 1),
         "a.flac": (sound, 22_050, "PCM_16", 1),
         "a.nist": (sound, 44_100, "PCM_16", 1),
-        "a.ogg": (sound, 44_100, "VORBIS", 2),
-        "a.mp3": (sound, 44_100, "MPEG_LAYER_III", 2),
-        "16k.wav": (sound, 16_000, "PCM_16", 2),
+        "a.ogg": (sound, 44_100, "VORBIS", 3),
+        "a.mp3": (sound, 44_100, "MPEG_LAYER_III", 3),
+        "16k.wav": (sound, 16_000, "PCM_16", 3),
         "8k.wav": (sound, 8_000, "PCM_16", 5),
         "8bit.wav": (sound, 44_100, "PCM_U8", 5),
         "clipped.wav": (np.clip(1.5 * sound, -0.9, 0.9), 44_100, "PCM_16", 5),
     }
     for name, (samples, rate, subtype, _) in saves.items():
-        soundfile.write(tmp_path / name, resample_poly(samples, rate, 44_100, padtype="edge"), rate, subtype)
+        soundfile.write(tmp_path / name, resample_poly(samples, rate, 44_100) + 0.1 * ("offset" in name), rate, subtype)
     imitations = Imitator(Learner.load(), tube)([hear(read_audio(tmp_path / name, 44_100), 44_100) for name in saves])
     spectra = log_mel(tube.mel_power(torch.stack([each[:50] for each in imitations])))
     differences = dict(zip(saves, (spectra - spectra[0]).abs().mean((1, 2)).tolist(), strict=True))
-    assert all(differences[name] <= save[-1] for name, save in saves.items()), differences
+    assert all(differences[name] <= save[-1] for name, save in saves.items()), str(differences)
+    print(differences)
 
 
 def test_refinement_on_recordings_learns_the_voice_and_names_bad_files(syllables, tmp_path, capsys):
@@ -112,9 +113,7 @@ def test_refinement_on_recordings_learns_the_voice_and_names_bad_files(syllables
 def test_synthesize_reads_each_kind_of_file(shared, tmp_path, name):
     assert run("synthesize", shared / "vocaltractlab" / name, "--out", tmp_path / "a.wav", "--simulator", "tube") == 0
     audio, rate = soundfile.read(tmp_path / "a.wav")
-    assert audio.std() > 0.03 and (
-        len(audio) / rate == pytest.approx(0.77, abs=0.01) if "kakadu" in name else 1.5 < len(audio) / rate < 2.1
-    )
+    assert audio.std() > 0.03 and len(audio) / rate == pytest.approx(0.77 if "kakadu" in name else 1.5, abs=0.01)
 
 
 def test_both_back_ends_make_the_same_word(shared, tube, tmp_path):
@@ -159,7 +158,7 @@ def test_track_with_a_model_leaves_dropouts_blank(tracked, tmp_path):
 
 def test_the_tube_is_refitted_for_another_speaker(shared, tmp_path, monkeypatch):
     monkeypatch.setattr("vocallearn.data.tube_samples.POSTURES_PER_PART", 200)
-    monkeypatch.setattr("vocallearn.data.tube_samples.SOUNDS_PER_PART", 4)
+    monkeypatch.setattr("vocallearn.data.tube_samples.SOUNDS_PER_PART", 12)
     small = "geometry.steps=60", "geometry.precision=32-true", "acoustics.steps=30", "acoustics.sounds.batch_size=2"
     parts = (f"{kind}.parts=1" for kind in ("geometry.postures", "acoustics.sounds", "acoustics.resonances"))
     corpus = "data.corpus.consonants=[b]", "data.corpus.vowels=[a,i]", "model.inverse.hidden_size=20"

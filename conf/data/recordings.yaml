@@ -7,6 +7,5 @@ data:
   pieces: 64  # of up to 3 s, practised in each iteration
   seed: ${seed}
 
-run: vocallearn.cli.experiments.recordings.run
 start_from: null  # a run directory
 share: 0.1  # the weight of an iteration's practice, beside all that was learnt before

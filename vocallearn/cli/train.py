@@ -23,9 +23,10 @@ def main(arguments: list[str]) -> None:
     paths = {key: value for key, _, value in (each.partition("=") for each in arguments) if key in _PATH_KEYS}
     if "out" in paths and {"-m", "--multirun"} & set(arguments):
         check_unused(Path(paths["out"]).expanduser())
-    # Hydra reads sys.argv, and with this variable it leaves its errors to us.
+    # Hydra reads sys.argv, where it wants the overrides together, and with this variable it leaves errors to us.
     os.environ["HYDRA_FULL_ERROR"] = "1"
-    sys.argv = ["vocallearn train", *map(_literal_paths, arguments)]
+    overrides_first = sorted(arguments, key=lambda each: each.startswith("-") or not ("=" in each or "~" in each[:1]))
+    sys.argv = ["vocallearn train", *map(_literal_paths, overrides_first)]
     try:
         hydra.main(config_path="pkg://vocallearn.conf", config_name="train", version_base="1.3")(_run)()
     except (HydraException, OmegaConfBaseException) as error:

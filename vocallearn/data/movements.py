@@ -50,6 +50,8 @@ def postures(voice: VocalTractLab, count: int, generator: torch.Generator) -> Te
 
 
 def carry_over(movements: Tensor, source: Speaker, target: Speaker) -> Tensor:
-    """The same tract movements in another speaker: each parameter keeps its place within its range."""
-    share = (movements - source.limits[0]) / source.limits.diff(dim=0)[0]
-    return movements if source.digest == target.digest else torch.lerp(*target.limits, share)
+    """The same movements in another speaker: departures from neutral, scaled by each parameter's range."""
+    if source.digest == target.digest:
+        return movements
+    scale = target.limits.diff(dim=0) / source.limits.diff(dim=0)
+    return (target.neutral + scale * (movements - source.neutral)).clamp(*target.limits)

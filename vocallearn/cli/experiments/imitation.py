@@ -6,6 +6,7 @@ from lightning.pytorch.utilities import rank_zero_only
 from omegaconf import DictConfig
 
 from vocallearn.cli import build
+from vocallearn.cli.experiments import recordings
 from vocallearn.report.results import ImitationResults
 from vocallearn.report.tensorboard import ImitationMonitor
 from vocallearn.tasks.checkpoint import export
@@ -14,6 +15,9 @@ from vocallearn.tasks.supervised import SupervisedLearning
 
 
 def run(config: DictConfig, folder: Path) -> None:
+    if "start_from" in config:  # data=recordings, which has no labels and no articulation
+        recordings.run(config, folder)
+        return
     iterations = build.iterations(config)
     members = build.members(config.model, config.seed, config.repeats)
     learner = build.learner(list(members.values()))
