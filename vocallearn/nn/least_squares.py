@@ -10,6 +10,10 @@ from torch import Tensor
 
 from vocallearn.errors import InputError
 
+# On a CPU only the upper triangle of M is computed, this many rows at a time. numpy's symmetric product is
+# faster alone, but its threads and torch's wait for each other, which triples the time of a fit.
+_PANEL = 84
+
 
 def moments(x: Tensor, y: Tensor, weights: Tensor | None = None, leading: int = 0) -> Tensor:
     """M of `(..., inputs)` and `(..., outputs)`, summed over all but the first `leading` dimensions.
@@ -25,8 +29,10 @@ def moments(x: Tensor, y: Tensor, weights: Tensor | None = None, leading: int = 
     z = z.flatten(leading, -2)
     if not z.is_cpu:
         return z.mT @ z
-    frames = z.numpy()
-    return torch.from_numpy(frames.swapaxes(-1, -2) @ frames)  # numpy uses the symmetry, and torch does not
+    upper = z.new_zeros(*z.shape[:-2], size, size)
+    for start in range(0, size, _PANEL):
+        upper[..., start : start + _PANEL, start:] = z[..., start : start + _PANEL].mT @ z[..., start:]
+    return upper.triu() + upper.triu(1).mT
 
 
 def solve(moments: Tensor, inputs: int, ridge: Tensor, intercept: bool) -> Tensor:
