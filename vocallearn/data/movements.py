@@ -45,7 +45,7 @@ def postures(voice: VocalTractLab, count: int, generator: torch.Generator) -> Te
     frames = speech(voice, math.ceil(count / 25), 51, generator)[:, 10:40].flatten(0, 1)
     frames = frames[torch.randperm(len(frames), generator=generator)[:count]]
     frames = perturbed(frames[:, None], limits, 0.004, 0.25, generator)[:, 0]
-    anywhere = torch.lerp(*limits, torch.rand(frames.shape, generator=generator))
+    anywhere = torch.lerp(limits[0], limits[1], torch.rand(frames.shape, generator=generator))
     return frames.where(torch.rand(count, 1, generator=generator) > 0.06, anywhere)
 
 

@@ -51,15 +51,15 @@ class Recogniser:
         likelihood = torch.tensor(
             [[self._likelihood(emissions, product(starts, _spell(c), _spell(v))) for v in vowels] for c in consonants]
         )
-        return consonants[likelihood.logsumexp(1).argmax()], vowels[likelihood.logsumexp(0).argmax()]
+        return consonants[int(likelihood.logsumexp(1).argmax())], vowels[int(likelihood.logsumexp(0).argmax())]
 
     def _likelihood(self, emissions: Tensor, spellings: "product[tuple[str, str, str]]") -> float:
         words = [[self.letters[letter] for letter in "".join(parts) + "|"] for parts in spellings]
         losses = torch.nn.functional.ctc_loss(
             emissions[:, None].expand(-1, len(words), -1),
             torch.tensor([letter for word in words for letter in word]),
-            (len(emissions),) * len(words),
-            tuple(map(len, words)),
+            torch.full((len(words),), len(emissions)),
+            torch.tensor([len(word) for word in words]),
             blank=self.letters["<pad>"],
             reduction="none",
         )

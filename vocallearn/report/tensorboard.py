@@ -13,7 +13,7 @@ from vocallearn.tasks.imitation import ImitationTask
 
 
 def flatten(nested: Mapping[str, Any], separator: str = ".") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in nested.items():
         inner = flatten(value, separator) if isinstance(value, Mapping) else {None: value}
         flat |= {key if name is None else f"{key}{separator}{name}": item for name, item in inner.items()}

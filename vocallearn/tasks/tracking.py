@@ -86,7 +86,8 @@ class Tracking(ClosedFormTask):
         """Squared errors, summed by channel, as `[condition][method]`; and the rules that grew."""
         motion = self.controller.centred(test.motion)
         networks: dict[tuple[float, float], dict[str, Any]] = {}
-        errors, rules = {}, {}
+        errors: dict[str, dict[str, Tensor]] = {}
+        rules = {}
         for name, condition in self.conditions.items():
             plant = self.controller.plant(**condition.plant)
             if condition.learnt not in networks:
@@ -161,7 +162,7 @@ class Tracking(ClosedFormTask):
         ]
         if loop_radius(Gains(), plant) < 1:
             groups.append((Gains(), {"PID alone, default gains": at_rest}))
-        tracked = {}
+        tracked: dict[str, Tracked] = {}
         for gains, group in groups:
             noise = generator_for(self.seed, "sensor")
             together = track(plant, motion[..., :12], torch.stack(list(group.values())), gains, generator=noise)
