@@ -121,9 +121,16 @@ def all_end(workers):
     return workers and all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(workers, timeout=20)[1])
 
 
+def heed_ctrl_c():
+    """Tests that run as a shell's background job inherit an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def start_until(condition, out, *overrides, cache):
     environment = os.environ | {"VOCALLEARN_CACHE": str(cache)}
-    process = subprocess.Popen([*COMMAND, "train", *overrides, f"out={out}"], env=environment, start_new_session=True)
+    process = subprocess.Popen(
+        [*COMMAND, "train", *overrides, f"out={out}"], env=environment, start_new_session=True, preexec_fn=heed_ctrl_c
+    )
     while not condition():
         assert process.poll() is None
         time.sleep(0.005)
