@@ -5,7 +5,7 @@ FROM python:3.11-slim
 COPY . /source
 RUN pip install --no-cache-dir /source && rm -rf /source
 
-ENV VOCALLEARN_CACHE=/work/.cache MPLCONFIGDIR=/tmp/matplotlib
-WORKDIR /work
+ENV VOCALLEARN_CACHE=/project/.cache MPLCONFIGDIR=/tmp/matplotlib
+WORKDIR /project
 ENTRYPOINT ["vocallearn"]
 CMD ["train"]

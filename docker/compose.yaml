@@ -4,7 +4,7 @@ services:
   cpu: &vocallearn
     build: {context: .., dockerfile: docker/Dockerfile}
     image: vocallearn
-    volumes: ["..:/work"]
+    volumes: ["..:/project"]
   gpu:
     <<: *vocallearn
     deploy:
