@@ -14,8 +14,6 @@ from statistics import fmean
 import numpy as np
 
 from vocallearn.data.corpus import Corpus, Take
-from vocallearn.data.syllables import Syllables
-from vocallearn.features import RangeScaler
 from vocallearn.report import figures
 from vocallearn.report.crossval import COLUMNS, score_cells, with_spread
 from vocallearn.report.page import Page
@@ -23,6 +21,7 @@ from vocallearn.simulators import VocalTractLab
 from vocallearn.tasks.checkpoint import read_checkpoint, state_under
 from vocallearn.tasks.learner import Learner
 
+PAPER_SCALE = "listener.scale_variants=50"  # the paper normalises by the range of its whole corpus
 TABLE_1 = {"esn": (0.012, 0.019, 0.045, 0.049), "elm": (0.020, 0.026, 0.042, 0.048)}
 ITERATIONS = (0, 1, 2, 5, 10)
 TABLES_2_AND_3 = {
@@ -47,9 +46,8 @@ Table = tuple[list[str], list[list[str]]]
 def finished(folder: Path, *overrides: str) -> dict:
     """The metrics of a run, which is started or resumed if it has none yet."""
     if not (folder / "metrics.json").exists():
-        arguments = (
-            ["resume", str(folder)] if (folder / "config.yaml").exists() else ["train", *overrides, f"out={folder}"]
-        )
+        started = (folder / "config.yaml").exists()
+        arguments = ["resume", str(folder)] if started else ["train", *overrides, PAPER_SCALE, f"out={folder}"]
         subprocess.run([sys.executable, "-m", "vocallearn", *arguments], check=True)
     return json.loads((folder / "metrics.json").read_text())
 
@@ -92,19 +90,6 @@ def listening_table(runs: dict[int, dict]) -> Table:
         *rows,
         ["3, paper", "40%", "48%", "12%", "", ""],
     ]
-
-
-def on_the_paper_s_scale(folder: Path) -> Table:
-    """The final inverse error again, with features scaled by their range in all 3,200 utterances, as the paper does."""
-    voice = VocalTractLab(floor_db=Learner.load(folder).floor_db)
-    data = Syllables(Corpus(tutor=voice))
-    scaler = RangeScaler(39).fit(data.corpus.pairs(data.corpus.takes(range(50)))[1])
-    _, goals = data.corpus.pairs(data.goal_takes(ITERATIONS[-1]))
-    learners = (Learner.load(folder, member) for member in range(len(finished(folder)["members"])))
-    spoken = (voice.features(voice.clip(learner.imitate(goals))) for learner in learners)
-    errors = [(scaler(each) - scaler(goals)).square().mean().item() for each in spoken]
-    baseline = scaler(goals).var((0, 1)).mean()
-    return ["inverse error", "always the mean frame"], [[with_spread(errors), f"{baseline:.4f}"]]
 
 
 def figure_4(run: dict) -> figures.Figure:
@@ -161,7 +146,6 @@ def main() -> None:
         "Table I: cross-validation": table_1(finished(options.out / "crossval", "experiment=crossval", *sizes)),
         "Table II: forward error after each iteration": refinement_table(runs, "forward_mse"),
         "Table III: inverse error after each iteration": refinement_table(runs, "inverse_mse"),
-        "S = 3 after 10 iterations, on the whole corpus's scale": on_the_paper_s_scale(options.out / "S3"),
         "The listening test, after 10 iterations": listening_table(runs),
     }
 

@@ -8,4 +8,5 @@ defaults:
   - override /practice: imitation
 
 iterations: 10
+bounded: true  # the paper's articulation lies in [-1, 1]
 floor_db: 100  # the paper's MFCCs are the standard ones, which have no floor

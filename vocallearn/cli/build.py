@@ -65,13 +65,14 @@ def members(model: DictConfig, seed: int, repeats: int) -> dict[str, dict[str, A
     return spanned
 
 
-def learner(settings: Sequence[Mapping[str, Any]]) -> Learner:
+def learner(settings: Sequence[Mapping[str, Any]], bounded: bool = False) -> Learner:
     """A learner whose networks are ensembles of these members."""
 
     def network(side: str, member: Mapping[str, Any]) -> EchoStateNetwork:
         return instantiate(member[side], *_SIZES[side], generator=generator_for(member["seed"], side))
 
-    return Learner(*(ensemble([network(side, member) for member in settings]) for side in _SIZES))
+    forward, inverse = (ensemble([network(side, member) for member in settings]) for side in _SIZES)
+    return Learner(forward, inverse, bounded)
 
 
 def scorer(corpus: Corpus, listener: DictConfig, voice: VocalTractLab) -> Scorer:
@@ -80,8 +81,9 @@ def scorer(corpus: Corpus, listener: DictConfig, voice: VocalTractLab) -> Scorer
         raise InputError("listener.variants and listener.held_out must be 1 or more")
     separate, variants = corpus.with_seed("listener"), listener.variants + listener.held_out
     audio = separate.load(separate.takes(range(variants))).audio.unflatten(0, (variants, -1))
-    warp = corpus.tutor.tract_length() / voice.tract_length()
-    return Scorer(audio, corpus.labels, listener.held_out, listener.steps, round(warp, 2), voice.mfcc.floor_db)
+    warp = round(corpus.tutor.tract_length() / voice.tract_length(), 2)
+    scale = (corpus.load(corpus.takes([variant])).audio for variant in range(listener.get("scale_variants", 0)))
+    return Scorer(audio, corpus.labels, listener.held_out, listener.steps, warp, voice.mfcc.floor_db, scale)
 
 
 def loggers(folder: Path, names: Sequence[str] = ("",)) -> list[TensorBoardLogger]:

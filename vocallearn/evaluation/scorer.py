@@ -1,5 +1,6 @@
 """How good an imitation is: the paper's errors and the listener's verdict."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
@@ -46,6 +47,7 @@ class Scorer(nn.Module):
         labels: `(syllables, 2)` consonant and vowel indices.
         warp: the tutor's tract length over the learner's. Errors are measured at the learner's scale.
         floor_db: of the features that the errors compare.
+        scale: batches of audio whose features' range is the errors' scale; by default `audio`.
     """
 
     labels: Tensor
@@ -58,12 +60,13 @@ class Scorer(nn.Module):
         steps: int = 600,
         warp: float = 1,
         floor_db: float = FLOOR_DB,
+        scale: Iterable[Tensor] = (),
     ) -> None:
         super().__init__()
         self.register_buffer("labels", labels)
         self.ear, self.mel = MFCC(warp=1 / warp, floor_db=floor_db), MelPower(warp=warp)
         power, features = (torch.stack([*map(each, audio)]) for each in (MelPower(), self.ear))
-        self.scaler = RangeScaler(MFCC.out_features).fit(features)
+        self.scaler = RangeScaler(MFCC.out_features).fit(torch.stack([*map(self.ear, scale)] or [features]))
         self.listener = _trained_listener(power[:-held_out], labels, steps)
         tested = self._verdict(power[-held_out:].flatten(0, 1), torch.arange(len(labels)).repeat(held_out))
         self.listener_accuracy = {name: right.mean().item() for name, right in tested.correct().items()}

@@ -15,7 +15,7 @@ from vocallearn.errors import InputError
 from vocallearn.storage import check_version, write_atomically
 
 CHECKPOINT = Path("checkpoints", "last.ckpt")  # within a run directory
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
 
 
@@ -36,6 +36,8 @@ def read_checkpoint(path: str | Path, part: str | None = None) -> dict[str, Any]
     except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, OSError):
         raise InputError(f"{path}: not a vocallearn checkpoint, or a damaged one") from None
     check_version(path, version, CHECKPOINT_VERSION)
+    if version == 1 and "learner" in checkpoint:
+        checkpoint["learner"]["bounded"] = False
     if part is not None and part not in checkpoint:
         raise InputError(f"{path}: holds no {part}; it is from another kind of experiment")
     return checkpoint

@@ -18,11 +18,13 @@ class Learner(nn.Module):
 
     Articulation is `(batch, time, 30)` in VocalTractLab's units and sound is `(batch, time, 39)` `MFCC`
     features. Where the networks are ensembles, results have the members in front.
+
+    A `bounded` learner's imitations stay in [-1, 1] too: no articulator goes further than it did in the examples.
     """
 
-    def __init__(self, forward_model: EchoStateNetwork, inverse_model: EchoStateNetwork) -> None:
+    def __init__(self, forward_model: EchoStateNetwork, inverse_model: EchoStateNetwork, bounded: bool = False) -> None:
         super().__init__()
-        self.forward_model, self.inverse_model = forward_model, inverse_model
+        self.forward_model, self.inverse_model, self.bounded = forward_model, inverse_model, bounded
         self.articulation_scaler = RangeScaler(forward_model.reservoir.in_features)
         self.sound_scaler = RangeScaler(inverse_model.reservoir.in_features)
         self.floor_db = FLOOR_DB  # of the features that it knows
@@ -30,7 +32,8 @@ class Learner(nn.Module):
 
     def imitate(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
         """g: the articulation that should make this sound. Clip it to the simulator's limits."""
-        return self.articulation_scaler.inverse(self.inverse_model(self.sound_scaler(features), lengths))
+        scaled = self.inverse_model(self.sound_scaler(features), lengths)
+        return self.articulation_scaler.inverse(scaled.clamp(-1, 1) if self.bounded else scaled)
 
     def predict(self, articulation: Tensor, lengths: Tensor | None = None) -> Tensor:
         """f: the sound that this articulation should make."""
@@ -59,7 +62,7 @@ class Learner(nn.Module):
     def structure(self, speaker: str) -> dict[str, Any]:
         """What a checkpoint holds beside the state. `speaker` is the `Speaker.digest` of the tract."""
         networks = [self.forward_model.structure(), self.inverse_model.structure()]
-        return {"networks": networks, "floor_db": self.floor_db, "speaker": speaker}
+        return {"networks": networks, "bounded": self.bounded, "floor_db": self.floor_db, "speaker": speaker}
 
     @classmethod
     def load(cls, path: str | Path | None = None, member: int = 0, speaker: str | None = None) -> Self:
@@ -75,7 +78,8 @@ class Learner(nn.Module):
         members = len(state["inverse_model.readout.ridge"])
         if not 0 <= member < members:
             raise InputError(f"{path}: has members 0 to {members - 1}, and no member {member}")
-        learner = cls(*(EchoStateNetwork(**structure) for structure in checkpoint["learner"]["networks"]))
+        forward, inverse = (EchoStateNetwork(**structure) for structure in checkpoint["learner"]["networks"])
+        learner = cls(forward, inverse, checkpoint["learner"]["bounded"])
         learner.floor_db = checkpoint["learner"]["floor_db"]
         learner.load_state_dict({name: value[member] if "_model." in name else value for name, value in state.items()})
         return learner

@@ -20,7 +20,7 @@ def run(config: DictConfig, folder: Path) -> None:
         return
     iterations = build.iterations(config)
     members = build.members(config.model, config.seed, config.repeats)
-    learner = build.learner(list(members.values()))
+    learner = build.learner(list(members.values()), config.get("bounded", False))
     data, voice = build.instantiate(config.data), build.instantiate(config.voice)
     practice = build.instantiate(config.practice) if "practice" in config else None
     shared = learner, voice, build.scorer(data.corpus, config.listener, voice)
