@@ -191,13 +191,21 @@ def main() -> None:
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--contenders", nargs="+", choices=list(CONTENDERS)[1:], default=list(CONTENDERS)[1:])
+    parser.add_argument("--patience", type=float, default=120, help="seconds, after which a peer is given up")
     options = parser.parse_args()
     print("| case | contender | seconds | x ours | memory (MB) | difference |\n|---|---|---|---|---|---|")
     for name in options.cases:
         results = []
         for contender in ["vocallearn", *(options.contenders if CASES[name].peers else ())]:
-            with loky.ProcessPoolExecutor(1) as process:
-                results.append(process.submit(measure, CASES[name], contender, options.device).result())
+            process = loky.ProcessPoolExecutor(1)
+            try:
+                job = process.submit(measure, CASES[name], contender, options.device)
+                results.append(job.result(options.patience if results else None))
+            except TimeoutError:
+                print(f"| {name} | {contender} | not done twice in {options.patience:g} | | | |", flush=True)
+                continue
+            finally:
+                process.shutdown(kill_workers=True)
             (seconds, memory, predictions), (reference, _, ours_predict) = results[-1], results[0]
             gap = np.abs(predictions - ours_predict).max()
             print(

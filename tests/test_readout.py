@@ -23,11 +23,7 @@ def ridge_by_lstsq(x, y, ridge, intercept, weights=None):
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(
-    cuts=st.sets(st.integers(1, 59), max_size=8),
-    ridge=st.sampled_from([1e-6, 1e-3, 10.0]),
-    intercept=st.booleans(),
-)
+@given(cuts=st.sets(st.integers(1, 59), max_size=8), ridge=st.sampled_from([1e-6, 1e-3, 10.0]), intercept=st.booleans())
 def test_rls_over_any_split_is_the_one_shot_ridge_solution(device, cuts, ridge, intercept):
     x, y = torch.randn(60, 8, device=device) + 1, torch.randn(60, 3, device=device)
     readout = RLSReadout(8, 3, ridge, intercept).to(device)

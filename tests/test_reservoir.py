@@ -73,7 +73,7 @@ def test_batching_padding_and_chunks_change_nothing(device, bidirectional, monke
 
     for item, length in enumerate(lengths):
         x[item, length:] = y[item, length:] = torch.nan
-    monkeypatch.setitem(echo_state_network._CHUNK_VALUES, device.type, 250)
+    monkeypatch.setattr(echo_state_network, "_CPU_CHUNK" if device.type == "cpu" else "_GPU_CHUNK", 250)
     batched = network.fit(x, y, lengths)(x, lengths)
     assert_close(batched, torch.nn.utils.rnn.pad_sequence(expected, batch_first=True))
 
@@ -166,3 +166,13 @@ def test_subtracted_folds_equal_refitted_folds(device, intercept):
 def test_bad_input_is_named(shape, lengths, message):
     with pytest.raises(InputError, match=message):
         EchoStateNetwork(3, 2, 5)(torch.zeros(shape), lengths)
+
+
+def test_threads_share_a_fit_without_changing_it_or_torch_s_own_count(monkeypatch):
+    network, x, y = EchoStateNetwork(3, 2, 20).double(), torch.randn(300, 9, 3).double(), torch.randn(300, 9, 2)
+    z = torch.cat([network.reservoir(x), torch.ones(300, 9, 1), y], -1).flatten(0, 1)
+    threads = torch.get_num_threads()
+    assert_close(network.moments_of(x, y), z.T @ z)
+    monkeypatch.setattr(echo_state_network, "_CPU_CHUNK", 250)
+    assert_close(network.moments_of(x, y), z.T @ z)
+    assert torch.get_num_threads() == threads

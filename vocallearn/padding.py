@@ -22,6 +22,13 @@ def frame_mask(lengths: Tensor, time: int) -> Tensor:
     return torch.arange(time, device=lengths.device) < lengths[:, None]
 
 
+def without_padding(weights: Tensor | None, lengths: Tensor | None, time: int) -> Tensor | None:
+    """`(..., batch, time)` weights of frames, by default all 1, with 0 on the padding."""
+    if lengths is None:
+        return weights
+    return frame_mask(lengths, time) if weights is None else weights.where(frame_mask(lengths, time), 0)
+
+
 def zero_padding(x: Tensor, lengths: Tensor | None) -> Tensor:
     """Set the padding to zero, whatever it held."""
     return x if lengths is None else x.masked_fill(~frame_mask(lengths, x.shape[-2])[..., None], 0)

@@ -1,17 +1,20 @@
 """A reservoir with a linear readout (Philippsen et al. 2014, section II-B)."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
 from vocallearn.errors import InputError
+from vocallearn.nn.ensemble import ensemble_member
 from vocallearn.nn.readout import RLSReadout
 from vocallearn.nn.reservoir import Reservoir
-from vocallearn.padding import check_lengths, frame_mask, zero_padding
+from vocallearn.nn.threads import in_threads
+from vocallearn.padding import check_lengths, without_padding, zero_padding
 
-_CHUNK_VALUES = {"cpu": 2**22, "cuda": 2**28}  # reservoir states held at a time
+_CPU_CHUNK, _GPU_CHUNK = 2**22, 2**28  # reservoir states held at a time
 
 
 class EchoStateNetwork(nn.Module):
@@ -56,9 +59,13 @@ class EchoStateNetwork(nn.Module):
         """`(batch, time, in_features)` to `(batch, time, out_features)`, zero on padding."""
         self.reservoir.check_input(x)
         lengths = check_lengths(x, lengths)
+        if self._one_by_one(x):
+            inputs = x.expand(*self.reservoir.members, -1, -1, -1)
+            return torch.stack([ensemble_member(self, index)(own, lengths) for index, own in enumerate(inputs)])
         v = self.reservoir.leak.new_empty(*self.reservoir.members, *x.shape[-3:-1], self.readout.out_features)
-        for (sequences, frames), states in self._states(x, lengths):
-            v[..., sequences, frames, :] = self.readout(states)
+        for sequences in self._batches(x):
+            for frames, states in self._states(x, lengths, sequences):
+                v[..., sequences, frames, :] = self.readout(states)
         return zero_padding(v, lengths)
 
     def fit(self, x: Tensor, y: Tensor, lengths: Tensor | None = None, weights: Tensor | None = None) -> Self:
@@ -77,16 +84,25 @@ class EchoStateNetwork(nn.Module):
         self.reservoir.check_input(x)
         if y.shape[-3:-1] != x.shape[-3:-1]:
             raise InputError(f"inputs {tuple(x.shape)} and targets {tuple(y.shape)} differ in batch or time")
-        if weights is not None:
-            weights = weights.expand(*self.reservoir.members, *x.shape[-3:-1])
-        if (lengths := check_lengths(x, lengths)) is not None:
-            mask = frame_mask(lengths, x.shape[-2])
-            weights = mask if weights is None else weights.where(mask, 0)
-        total = torch.zeros_like(self.readout.moments)
-        for (sequences, frames), states in self._states(x, lengths):
-            share = None if weights is None else weights[..., sequences, frames]
-            total += self.readout.moments_of(states, y[..., sequences, frames, :], weights=share)
-        return total
+        members, lengths = self.reservoir.members, check_lengths(x, lengths)
+        weights = without_padding(weights, lengths, x.shape[-2])
+        weights = None if weights is None else weights.expand(*members, *x.shape[-3:-1])
+
+        def of_member(index: int) -> Tensor:
+            own_x, own_y = (each.expand(*members, -1, -1, -1)[index] for each in (x, y))
+            own_weights = None if weights is None else weights[index]
+            return ensemble_member(self, index).moments_of(own_x, own_y, lengths, own_weights)
+
+        def of_batch(sequences: slice) -> Tensor:
+            total = torch.zeros_like(self.readout.moments)
+            for frames, states in self._states(x, lengths, sequences):
+                share = None if weights is None else weights[..., sequences, frames]
+                total += self.readout.moments_of(states, y[..., sequences, frames, :], weights=share)
+            return total
+
+        if self._one_by_one(x):
+            return torch.stack(list(in_threads(of_member, range(members[0]), x.device)))
+        return reduce(Tensor.add_, in_threads(of_batch, self._batches(x), x.device))
 
     def structure(self) -> dict[str, Any]:
         """Arguments that build a network into which this one's `state_dict` loads."""
@@ -101,23 +117,31 @@ class EchoStateNetwork(nn.Module):
             "forgetting": self.readout.forgetting,
         }
 
-    def _states(self, x: Tensor, lengths: Tensor | None) -> Iterator[tuple[tuple[slice, slice], Tensor]]:
-        """Chunks of states, each with the sequences and frames that it covers."""
-        batch, time = x.shape[-3:-1]
+    def _one_by_one(self, x: Tensor) -> bool:
+        """On a CPU, the members of an ensemble take turns, so that one's weights and states stay in the cache."""
+        return x.is_cpu and bool(self.reservoir.members)
+
+    def _frames_per_chunk(self, x: Tensor) -> int:
         width = self.reservoir.members.numel() * self.reservoir.out_features
-        budget = max(1, _CHUNK_VALUES.get(x.device.type, _CHUNK_VALUES["cpu"]) // width)
-        both_ways = self.reservoir.directions == 2
-        rows = min(batch, max(budget // time, 1 if both_ways else 64))
-        span = time if both_ways else max(1, budget // rows)
-        x = zero_padding(x, lengths)
-        for first in range(0, batch, rows):
-            sequences, state = slice(first, first + rows), None
-            ends = lengths[sequences] if both_ways and lengths is not None else None
-            for start in range(0, time, span):
-                frames = slice(start, start + span)
-                states = self.reservoir(x[..., sequences, frames, :], ends, state)
-                state = states[..., -1, :]
-                yield (sequences, frames), states
+        return max(1, (_CPU_CHUNK if x.is_cpu else _GPU_CHUNK) // width)
+
+    def _batches(self, x: Tensor) -> list[slice]:
+        """The sequences that run together."""
+        batch, time = x.shape[-3:-1]
+        rows = max(self._frames_per_chunk(x) // time, 1 if self.reservoir.directions == 2 else 64)
+        return [slice(first, first + rows) for first in range(0, batch, rows)]
+
+    def _states(self, x: Tensor, lengths: Tensor | None, sequences: slice) -> Iterator[tuple[slice, Tensor]]:
+        """These sequences' states in chunks, each with the frames that it covers."""
+        lengths = None if lengths is None else lengths[sequences]
+        x, state = zero_padding(x[..., sequences, :, :], lengths), None
+        batch, time = x.shape[-3:-1]
+        span = time if self.reservoir.directions == 2 else max(1, self._frames_per_chunk(x) // batch)
+        for start in range(0, time, span):
+            frames = slice(start, start + span)
+            states = self.reservoir(x[..., frames, :], lengths if span >= time else None, state)
+            state = states[..., -1, :]
+            yield frames, states
 
 
 class ExtremeLearningMachine(EchoStateNetwork):

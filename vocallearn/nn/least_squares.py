@@ -9,10 +9,7 @@ import torch
 from torch import Tensor
 
 from vocallearn.errors import InputError
-
-# On a CPU only the upper triangle of M is computed, this many rows at a time. numpy's symmetric product is
-# faster alone, but its threads and torch's wait for each other, which triples the time of a fit.
-_PANEL = 84
+from vocallearn.nn.linear import gram
 
 
 def moments(x: Tensor, y: Tensor, weights: Tensor | None = None, leading: int = 0) -> Tensor:
@@ -26,20 +23,14 @@ def moments(x: Tensor, y: Tensor, weights: Tensor | None = None, leading: int = 
     z[..., :inputs], z[..., inputs], z[..., inputs + 1 :] = x.detach(), 1, y.detach()
     if weights is not None:
         z.masked_fill_(weights[..., None] == 0, 0).mul_(weights[..., None].double().sqrt())
-    z = z.flatten(leading, -2)
-    if not z.is_cpu:
-        return z.mT @ z
-    upper = z.new_zeros(*z.shape[:-2], size, size)
-    for start in range(0, size, _PANEL):
-        upper[..., start : start + _PANEL, start:] = z[..., start : start + _PANEL].mT @ z[..., start:]
-    return upper.triu() + upper.triu(1).mT
+    return gram(z.flatten(leading, -2))
 
 
 def solve(moments: Tensor, inputs: int, ridge: Tensor, intercept: bool) -> Tensor:
     """W = (X^T X + ridge I)^-1 X^T Y as `(inputs + 1, outputs)`; the last row is the unpenalised intercept."""
-    gram, cross = _normal_equations(moments, inputs, intercept)
-    gram.diagonal(dim1=-2, dim2=-1).add_(ridge[..., None])
-    factor, failed = torch.linalg.cholesky_ex(gram)
+    products, cross = _normal_equations(moments, inputs, intercept)
+    products.diagonal(dim1=-2, dim2=-1).add_(ridge[..., None])
+    factor, failed = torch.linalg.cholesky_ex(products)
     if failed.any():
         raise InputError(f"the frames do not determine the readout at ridge {ridge.tolist()}; raise the ridge")
     return _with_intercept(torch.cholesky_solve(cross, factor), moments, intercept)
@@ -47,8 +38,8 @@ def solve(moments: Tensor, inputs: int, ridge: Tensor, intercept: bool) -> Tenso
 
 def ridge_path(moments: Tensor, inputs: int, ridges: Tensor, intercept: bool) -> Tensor:
     """`solve` for each of `ridges`, stacked in front, from one factorisation X^T X = V diag(s) V^T."""
-    gram, cross = _normal_equations(moments, inputs, intercept)
-    spectrum, basis = torch.linalg.eigh(gram)
+    products, cross = _normal_equations(moments, inputs, intercept)
+    spectrum, basis = torch.linalg.eigh(products)
     shrunk = spectrum.clamp_min(0) + ridges.to(spectrum).view(-1, *[1] * spectrum.ndim)
     return _with_intercept(basis @ (basis.mT @ cross / shrunk[..., None]), moments, intercept)
 
@@ -56,8 +47,8 @@ def ridge_path(moments: Tensor, inputs: int, ridges: Tensor, intercept: bool) ->
 def mean_squared_error(moments: Tensor, weight: Tensor) -> Tensor:
     """Squared error of `weight` on the frames behind `moments`, averaged over them: `(outputs,)`."""
     rows = weight.shape[-2]
-    gram, cross, targets = moments[..., :rows, :rows], moments[..., :rows, rows:], moments[..., rows:, rows:]
-    total = (weight * (gram @ weight - 2 * cross)).sum(-2) + targets.diagonal(dim1=-2, dim2=-1)
+    products, cross, targets = moments[..., :rows, :rows], moments[..., :rows, rows:], moments[..., rows:, rows:]
+    total = (weight * (products @ weight - 2 * cross)).sum(-2) + targets.diagonal(dim1=-2, dim2=-1)
     return total / moments[..., rows - 1, rows - 1, None]
 
 

@@ -1,17 +1,23 @@
-"""Dense layers that run at the processor's speed.
+"""Matrix products that run at the processor's speed.
 
 torch multiplies float32 matrices on the CPU with MKL, which is three to four times slower than oneDNN on AMD
-processors. torch ships both, so these call the oneDNN operator that `torch.compile` itself emits.
+processors. torch ships both, so these call the oneDNN operator that `torch.compile` itself emits. In float64,
+numpy's OpenBLAS is the faster one.
 """
 
+import functools
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from vocallearn.nn.threads import in_threads
+
 _HAS_ONEDNN = hasattr(torch.ops.mkldnn, "_linear_pointwise")
 _LEAST_WORK = 2**20  # multiplications; a smaller product does not repay oneDNN's set-up
+_LEAST_ROWS = 512  # for a thread of its own
 
 
 def suits_onednn(x: Tensor, outputs: int) -> bool:
@@ -29,6 +35,21 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 def linear_tanh(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """tanh(x W^T + b) in one oneDNN call, without a gradient, for inputs that `suits_onednn`."""
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "tanh", [], "")
+
+
+def gram(z: Tensor) -> Tensor:
+    """Z^T Z of `(..., rows, columns)`, without a gradient. On a CPU, numpy computes only half of it."""
+    if not z.is_cpu:
+        return z.mT @ z
+    if z.ndim > 2:
+        return torch.stack([gram(each) for each in z])
+    blocks = z.tensor_split(max(1, min(torch.get_num_threads(), len(z) // _LEAST_ROWS)))
+    return functools.reduce(Tensor.add_, in_threads(_square, blocks, z.device))
+
+
+def _square(block: Tensor) -> Tensor:
+    with np.errstate(all="ignore"):  # a NaN shows in the result
+        return torch.from_numpy(block.numpy().T @ block.numpy())
 
 
 class _OneDnnLinear(torch.autograd.Function):

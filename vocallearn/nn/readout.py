@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from vocallearn.errors import InputError
 from vocallearn.nn import least_squares
-from vocallearn.padding import check_lengths, frame_mask, zero_padding
+from vocallearn.padding import check_lengths, without_padding, zero_padding
 
-_CHUNK_VALUES = 2**20  # float64 values converted at a time
+_CPU_CHUNK, _GPU_CHUNK = 2**19, 2**26  # float64 values converted at a time
 
 
 class RidgeReadout(nn.Module):
@@ -61,11 +61,10 @@ class RidgeReadout(nn.Module):
                 f"expected {self.in_features} inputs and {self.out_features} targets on the same frames, "
                 f"got {tuple(x.shape)} and {tuple(y.shape)}"
             )
-        if (lengths := check_lengths(x, lengths)) is not None:
-            mask = frame_mask(lengths, x.shape[-2])
-            weights = mask if weights is None else weights.where(mask, 0)
+        weights = without_padding(weights, check_lengths(x, lengths), x.shape[-2])
         total = torch.zeros_like(self.moments)
-        rows = max(1, max(_CHUNK_VALUES, total.numel()) * shared[0] // max(1, x.numel()))
+        values = max(_CPU_CHUNK if x.is_cpu else _GPU_CHUNK, total.numel())
+        rows = max(1, values * shared[0] // max(1, x.numel()))
         y = y.expand(*x.shape[:-1], -1)
         for start in range(0, shared[0], rows):
             chunk = (slice(None),) * leading + (slice(start, start + rows),)
@@ -100,12 +99,7 @@ class RLSReadout(RidgeReadout):
     """
 
     def __init__(
-        self,
-        in_features: int,
-        out_features: int,
-        ridge: float = 1e-3,
-        intercept: bool = True,
-        forgetting: float = 1.0,
+        self, in_features: int, out_features: int, ridge: float = 1e-3, intercept: bool = True, forgetting: float = 1.0
     ) -> None:
         super().__init__(in_features, out_features, ridge, intercept)
         if not 0 < forgetting <= 1:
