@@ -27,11 +27,7 @@ TEXTGRID = (
 def mocha_bytes(rows=ROWS, order="<"):
     """As downloaded: time, a presence flag, then x of five coils, their y, and the same for five more."""
     coil = dict(
-        zip(
-            ["ul", "ll", "li", "tt", "tb", "td"],
-            100 * rows[:, 1:].reshape(-1, 6, 2).transpose(1, 2, 0),
-            strict=True,
-        )
+        zip(["ul", "ll", "li", "tt", "tb", "td"], 100 * rows[:, 1:].reshape(-1, 6, 2).transpose(1, 2, 0), strict=True)
     )
     layout = [
         (name, axis)
@@ -40,11 +36,7 @@ def mocha_bytes(rows=ROWS, order="<"):
         for name in five
     ]
     table = np.column_stack(
-        [
-            rows[:, 0],
-            np.ones(len(rows)),
-            *(coil[n][axis] if n in coil else 0 * rows[:, 0] for n, axis in layout),
-        ]
+        [rows[:, 0], np.ones(len(rows)), *(coil[n][axis] if n in coil else 0 * rows[:, 0] for n, axis in layout)]
     )
     names = "".join(f"Channel_{index} {name}_{'xy'[axis]} \n" for index, (name, axis) in enumerate(layout))
     header = f"EST_File Track\nDataType binary\nByteOrder {'01' if order == '<' else '10'}\n"
@@ -84,20 +76,10 @@ def test_real_files(shared):
         csv_text(HEADER, ROWS, ";").replace(".", ","),
         "Speaker 3\n\n" + csv_text(HEADER, ROWS, "\t").upper().replace("\n", "\n\n"),
         csv_text(HEADER[::-1], ROWS[:, ::-1]) + ",,,,\n",
-        csv_text(
-            ["Time (ms)", *(f"{name[:2]}_{name[2]} [cm]" for name in HEADER[1:])],
-            ROWS * ([1000] + [0.1] * 12),
-        ),
+        csv_text(["Time (ms)", *(f"{name[:2]}_{name[2]} [cm]" for name in HEADER[1:])], ROWS * ([1000] + [0.1] * 12)),
         csv_text(HEADER, ROWS * ([1] + [-1, 1] * 6)),
     ],
-    ids=[
-        "BOM and CRLF",
-        "decimal commas",
-        "title, tabs, case, blank rows",
-        "other order",
-        "units",
-        "x forward",
-    ],
+    ids=["BOM and CRLF", "decimal commas", "title, tabs, case, blank rows", "other order", "units", "x forward"],
 )
 def test_csv_as_people_save_it_reads_the_same(tmp_path, text):
     recording = read_ema(written(tmp_path / "a.CSV", text))
@@ -177,11 +159,7 @@ def test_syllables_are_cut_from_the_labels_and_dropouts_are_reported(tmp_path):
     rows[80, 7] = np.nan
     written(tmp_path / "a.lab", LAB)
     (syllable,) = cut_syllables(read_ema(written(tmp_path / "a.csv", csv_text(HEADER, rows))), problems)
-    assert (syllable.phones, len(syllable.motion), syllable.vowel_start) == (
-        ("b", "aa"),
-        LEAD_IN + 150,
-        LEAD_IN + 50,
-    )
+    assert (syllable.phones, len(syllable.motion), syllable.vowel_start) == (("b", "aa"), LEAD_IN + 150, LEAD_IN + 50)
     assert syllable.motion[LEAD_IN, :12].tolist() == pytest.approx(ROWS[20, 1:], abs=0.01)
     assert len(problems) == 1 and "/k ii/" in problems[0]
 
@@ -198,7 +176,4 @@ def test_folds_keep_sentences_and_speakers_apart_and_bad_files_are_reported(tmp_
         assert not train & test and len({name[:5] for name in train | test}) == 1
         tested += test
     assert len(tested) == len(set(tested)) == 7
-    assert [("no .lab" in line, "known bad" in line) for line in data.corpus.problems] == [
-        (True, False),
-        (False, True),
-    ]
+    assert [("no .lab" in line, "known bad" in line) for line in data.corpus.problems] == [(True, False), (False, True)]

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from array import array
 from pathlib import Path
 
 import numpy as np
@@ -40,14 +41,14 @@ def _read_rows(path: Path, lines: list[tuple[int, str]], separator: str, columns
     while not columns[-1][0]:
         columns = columns[:-1]
     used = [index for index, (name, _) in enumerate(columns) if name in ("time", "t") or name.endswith(("x", "y"))]
-    table = np.empty((len(lines), len(used)))
-    for row, (number, line) in zip(table, lines, strict=True):
+    values = array("d")
+    for number, line in lines:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         if len(cells) < len(columns) or any(cell.strip() for cell in cells[len(columns) :]):
             raise InputError(
                 f"{path}, line {number}: truncated or damaged: {len(cells)} cells under {len(columns)} columns"
             )
-        row[:] = [parse_number(cells[index], f"{path}, line {number}", gaps=True) for index in used]
+        values.extend(parse_number(cells[index], f"{path}, line {number}", gaps=True) for index in used)
     names = [columns[index][0] for index in used]
-    table *= [columns[index][1] for index in used]
+    table = np.reshape(values, (-1, len(used))) * [columns[index][1] for index in used]
     return Track(table[:, names.index("time" if "time" in names else "t")], table, names)
