@@ -49,10 +49,7 @@ def main() -> None:
             f"10 x the batch takes {more / base:.1f} x, 10 x the duration {longer / base:.1f} x"
         )
 
-    controller, syllables = (
-        load_controller().to(device),
-        Stretches.of(synthetic(40).speakers["JD3"]).to(device),
-    )
+    controller, syllables = (load_controller().to(device), Stretches.of(synthetic(40).speakers["JD3"]).to(device))
     motion = controller.centred(syllables.motion)
     spent = seconds(
         lambda: track(controller.plant(), motion[..., :12], at_control_rate(controller.network, motion), Gains())

@@ -86,10 +86,7 @@ def listening_table(runs: dict[int, dict]) -> Table:
             " → ".join(f"{end[name]:.0%}" for end in ends) for name in ("consonant_accuracy", "vowel_accuracy")
         )
         rows.append([str(size), *(f"{share:.0%}" for share in run["listening_test"].values()), *accuracies])
-    return ["S", "better", "same", "worse", "consonants", "vowels"], [
-        *rows,
-        ["3, paper", "40%", "48%", "12%", "", ""],
-    ]
+    return ["S", "better", "same", "worse", "consonants", "vowels"], [*rows, ["3, paper", "40%", "48%", "12%", "", ""]]
 
 
 def figure_4(run: dict) -> figures.Figure:
@@ -135,10 +132,7 @@ def main() -> None:
     )
     runs = {
         size: finished(
-            options.out / f"S{size}",
-            "experiment=refine_paper",
-            f"data.examples={size}",
-            f"repeats={options.repeats}",
+            options.out / f"S{size}", "experiment=refine_paper", f"data.examples={size}", f"repeats={options.repeats}"
         )
         for size in TABLES_2_AND_3["forward_mse"]
     }
@@ -149,10 +143,7 @@ def main() -> None:
         "The listening test, after 10 iterations": listening_table(runs),
     }
 
-    page, markdown = (
-        Page("Philippsen et al. 2014, reproduced", "Mean ± standard deviation over reservoirs."),
-        [],
-    )
+    page, markdown = (Page("Philippsen et al. 2014, reproduced", "Mean ± standard deviation over reservoirs."), [])
     for title, (header, rows) in tables.items():
         page.section(title)
         page.table(header, rows)

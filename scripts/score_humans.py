@@ -35,9 +35,8 @@ def main() -> None:
     parser.add_argument("--model", type=Path, help="default: the pretrained learner")
     parser.add_argument("--recogniser", action="store_true")
     options = parser.parse_args()
-    corpus = Corpus(
-        [NO_CONSONANT, *"bdgptk"], list("aEiOu"), form="CV"
-    )  # a five-vowel language's e and o are the open ones
+    # A five-vowel language's e and o are the open ones.
+    corpus = Corpus([NO_CONSONANT, *"bdgptk"], list("aEiOu"), form="CV")
     names = [name.lower() for name in corpus.names]
     voice, rate = corpus.tutor, corpus.tutor.sample_rate
     scorer = build.scorer(corpus, DictConfig({"variants": 14, "held_out": 2, "steps": 1500}), voice)

@@ -37,8 +37,7 @@ def test_the_plant_has_the_analytic_step_response(device, mismatch):
     ringing = (STIFFNESS / MASS - decay**2) ** 0.5
     response = 1 - torch.exp(-decay * t) * (torch.cos(ringing * t) + decay / ringing * torch.sin(ringing * t))
     assert_close(
-        plant(u.expand(1, 60, 8).to(device))[0].cpu(),
-        response * (10 * ANATOMY.double() @ (u - 0.5)) / mismatch,
+        plant(u.expand(1, 60, 8).to(device))[0].cpu(), response * (10 * ANATOMY.double() @ (u - 0.5)) / mismatch
     )
 
 
@@ -94,15 +93,11 @@ def test_unstable_gains_are_refused_with_the_radius():
 
 
 def test_the_box_constrained_inverse_agrees_with_scipy(device):
-    coupling, drive = (
-        5 * torch.randn(12, 8, dtype=torch.float64),
-        12 * torch.randn(40, 12, dtype=torch.float64),
-    )
+    coupling, drive = (5 * torch.randn(12, 8, dtype=torch.float64), 12 * torch.randn(40, 12, dtype=torch.float64))
     design = np.vstack([coupling, 0.1**0.5 * np.eye(8)])
     expected = [scipy.optimize.lsq_linear(design, np.append(y, [0.1**0.5 / 2] * 8), (0, 1), "bvls").x for y in drive]
     assert_close(
-        nearest_activation(coupling.to(device), drive.to(device), 0.1, 0.5).cpu(),
-        torch.tensor(np.stack(expected)),
+        nearest_activation(coupling.to(device), drive.to(device), 0.1, 0.5).cpu(), torch.tensor(np.stack(expected))
     )
 
 

@@ -61,8 +61,7 @@ def test_the_split_is_the_paper_s_and_no_utterance_is_used_twice():
 
 
 @pytest.mark.parametrize(
-    "damage",
-    [lambda content: content[:100], lambda content: content[:-9] + b"\x01" + content[-8:], lambda _: b""],
+    "damage", [lambda content: content[:100], lambda content: content[:-9] + b"\x01" + content[-8:], lambda _: b""]
 )
 def test_a_damaged_entry_is_rebuilt(tmp_path, monkeypatch, damage):
     monkeypatch.setenv("VOCALLEARN_CACHE", str(tmp_path))

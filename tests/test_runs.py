@@ -139,10 +139,7 @@ def start_until(condition, out, *overrides, cache):
 
 @pytest.mark.parametrize("moment", ["corpus", "iteration"])
 def test_a_killed_run_resumes_and_ends_the_same(refined, tmp_path, monkeypatch, moment):
-    out, cache = (
-        tmp_path / "run",
-        tmp_path / "cache" if moment == "corpus" else os.environ["VOCALLEARN_CACHE"],
-    )
+    out, cache = (tmp_path / "run", tmp_path / "cache" if moment == "corpus" else os.environ["VOCALLEARN_CACHE"])
     reached = (lambda: any(cache.rglob("*.safetensors"))) if moment == "corpus" else (out / CHECKPOINT).exists
     process, workers = start_until(reached, out, *TINY_ACTIVE, cache=cache)
     process.kill()
@@ -175,22 +172,14 @@ def test_two_processes_give_the_one_process_readout_on_data_that_does_not_divide
     )
     alone = train(tmp_path / "alone", *uneven)
     subprocess.run(
-        [*COMMAND, "train", *uneven, "trainer.devices=2", f"out={tmp_path / 'shared'}"],
-        check=True,
-        timeout=300,
+        [*COMMAND, "train", *uneven, "trainer.devices=2", f"out={tmp_path / 'shared'}"], check=True, timeout=300
     )
     assert_close(readouts(tmp_path / "shared"), readouts(alone), atol=2e-3, rtol=0)
     assert Learner.load(tmp_path / "shared").inverse_model.readout.frames == 6 * 51
 
 
 def test_a_sweep_runs_through_submitit_and_is_gathered(tmp_path):
-    sweep = [
-        "experiment=supervised",
-        *TINY,
-        "model.inverse.ridge=0.1,10",
-        "hydra/launcher=submitit_local",
-        "-m",
-    ]
+    sweep = ["experiment=supervised", *TINY, "model.inverse.ridge=0.1,10", "hydra/launcher=submitit_local", "-m"]
     subprocess.run([*COMMAND, "train", f"out={tmp_path / 'sweep'}", *sweep], check=True, timeout=300)
     assert main(["gather", str(tmp_path / "sweep"), "--out", str(tmp_path / "table")]) == 0
     rows = list(csv.DictReader((tmp_path / "table/sweep.csv").read_text().splitlines()))

@@ -36,10 +36,7 @@ def test_all_sources_agree_with_a_direct_solution_of_the_network():
         Waveguide(fossae=False).double().requires_grad_(False),
         torch.tensor([900.0], dtype=torch.float64),
     )
-    area, length = (
-        torch.rand(1, 20, dtype=torch.float64) * 3 + 0.1,
-        torch.full((1, 20), 0.8, dtype=torch.float64),
-    )
+    area, length = (torch.rand(1, 20, dtype=torch.float64) * 3 + 0.1, torch.full((1, 20), 0.8, dtype=torch.float64))
     port, share = torch.tensor([0.4], dtype=torch.float64), torch.eye(20, dtype=torch.float64)[14:15]
     line = _Line(frequency, {name: torch.tensor(value, dtype=torch.float64) for name, value in _CONSTANTS.items()})
     z, y = (

@@ -1,6 +1,6 @@
 _target_: vocallearn.data.voices.VariedVoices
-parts: 20  # of 128 nonsense words
-copies: 3  # voices for each word
+parts: 32  # of 128 nonsense words
+copies: 4  # voices for each word, each time it comes up
 seed: ${seed}
 corpus:  # to validate on
   _target_: vocallearn.data.corpus.Corpus

@@ -5,7 +5,12 @@ defaults:
   - override /data: voices
   - override /model: bidirectional
 
+run: vocallearn.cli.experiments.pretrain.run
 export: true
+transcriber:
+  steps: 5000  # of 32 words
+  learning_rate: 4.0e-3
+  precision: bf16-mixed  # 32-true is faster on a processor without bfloat16
 listener:
   variants: 14
   steps: 1500

@@ -86,10 +86,8 @@ def scorer(corpus: Corpus, listener: DictConfig, voice: VocalTractLab) -> Scorer
     return Scorer(audio, corpus.labels, listener.held_out, listener.steps, warp, voice.mfcc.floor_db, scale)
 
 
-def loggers(folder: Path, names: Sequence[str] = ("",)) -> list[TensorBoardLogger]:
-    """One TensorBoard run for each name, or a single nameless one."""
-    versions = names if len(names) > 1 else [""]
-    return [TensorBoardLogger(folder, "tensorboard", version, default_hp_metric=False) for version in versions]
+def logger(folder: Path, name: str) -> TensorBoardLogger:
+    return TensorBoardLogger(folder, "tensorboard", name, default_hp_metric=False)
 
 
 def fit(
@@ -101,13 +99,16 @@ def fit(
     callbacks: Sequence[lightning.Callback],
     names: Sequence[str] = ("",),
 ) -> None:
-    """Run a closed-form task with a checkpoint after each epoch, from the last one if there is one."""
+    """Run a closed-form task with a checkpoint after each epoch, from the last one if there is one.
+
+    Each of `names` gets a TensorBoard run.
+    """
     checkpoint = folder / CHECKPOINT
     trainer = instantiate(
         config.trainer,
         strategy=_strategy(config.trainer),
         plugins=[CheckpointFiles()],
-        logger=loggers(folder, names),
+        logger=[logger(folder, name if len(names) > 1 else "") for name in names],
         callbacks=[*callbacks, SaveEachEpoch(checkpoint)],
         max_epochs=epochs,
         reload_dataloaders_every_n_epochs=1,
@@ -117,6 +118,21 @@ def fit(
         enable_model_summary=False,
     )
     trainer.fit(task, datamodule=data, ckpt_path=checkpoint if checkpoint.exists() else None)
+
+
+def descend(config: DictConfig, folder: Path, stage: str, task: lightning.LightningModule, batches: Any) -> None:
+    """Run a task that has an optimiser, with the steps and precision of `config[stage]`."""
+    trainer = instantiate(
+        config.trainer,
+        max_steps=config[stage].steps,
+        precision=config[stage].precision,
+        logger=logger(folder, stage),
+        enable_checkpointing=False,
+        enable_model_summary=False,
+        enable_progress_bar=False,
+    )
+    print(f"Fitting the {stage} in {config[stage].steps} steps", flush=True)
+    trainer.fit(task, batches)
 
 
 def device(config: DictConfig | None = None) -> torch.device:

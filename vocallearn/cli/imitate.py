@@ -34,10 +34,7 @@ def main(arguments: list[str]) -> int:
     learner = Learner.load(options.model, options.member, voice.speaker.digest)
     imitator = Imitator(learner, TubeTract(floor_db=learner.floor_db), [] if options.fast else None).to(build.device())
     controller = load_controller(options.controller) if options.muscles else None
-    page = Page(
-        "Imitations",
-        "Each recording, and what the simulated vocal tract made of it, spoken by VocalTractLab.",
-    )
+    page = Page("Imitations", "Each recording, and what the simulated vocal tract made of it, spoken by VocalTractLab.")
     inputs, done = Inputs(options.files, SUFFIXES), 0
     for batch in _batches(inputs.read(lambda path: read_audio(path, voice.sample_rate)), voice.sample_rate):
         articulations = [each.cpu() for each in imitator([hear(audio, voice.sample_rate) for _, audio in batch])]
@@ -56,11 +53,7 @@ def main(arguments: list[str]) -> int:
                     _, tracked = write_muscles(controller, points, with_ending(stem, MUSCLES_ENDING))
                 if shown:
                     add_moving_tract(
-                        page,
-                        controller,
-                        tracked.position,
-                        tracked.activation,
-                        Sound(audio, voice.sample_rate),
+                        page, controller, tracked.position, tracked.activation, Sound(audio, voice.sample_rate)
                     )
     if done:
         page.write(report := free_path(options.out / "report.html"))

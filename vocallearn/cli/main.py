@@ -18,8 +18,8 @@ _COMMANDS = {
     "track": "infer muscle activations from articulography (EMA)",
 }
 # Lightning's advice is for gradient descent on data loaded by workers.
-_NOISE = (".*does not have many workers", ".*configure_optimizers. returned .None", ".*exists and is not empty",
-          ".*smaller than the logging interval", ".*Skipping val loop", ".*isinstance.treespec, LeafSpec")  # fmt: skip
+_NOISE = (".*does not have many workers", ".*configure_optimizers. returned .None", ".*Skipping val loop",
+          ".*smaller than the logging interval", ".*isinstance.treespec, LeafSpec")  # fmt: skip
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -19,10 +19,7 @@ def write_muscles(controller: Controller, recording: Recording, path: Path) -> t
     motion, clear = motion_of(recording)
     tracked = controller.follow(motion)
     rows = (
-        [
-            round(float(recording.start) + frame / CONTROL_RATE, 6),
-            *(round(u, 4) if known else "" for u in row),
-        ]
+        [round(float(recording.start) + frame / CONTROL_RATE, 6), *(round(u, 4) if known else "" for u in row)]
         for frame, (row, known) in enumerate(zip(tracked.activation.tolist(), clear[LEAD_IN:].tolist(), strict=True))
     )
     write_csv(path, ["time", *MUSCLES], rows)

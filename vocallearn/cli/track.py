@@ -31,10 +31,7 @@ def main(arguments: list[str]) -> int:
     )
     parser.add_argument("files", nargs="+", type=Path, metavar="EMA", help="EST track, MVIEW .mat, CSV, or a folder")
     parser.add_argument(
-        "--model",
-        type=Path,
-        metavar="RUN_DIR",
-        help="default: fit on the files, and score on held-out stretches",
+        "--model", type=Path, metavar="RUN_DIR", help="default: fit on the files, and score on held-out stretches"
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     options = parser.parse_args(arguments)
@@ -66,12 +63,7 @@ def main(arguments: list[str]) -> int:
     report, scores = free_path(options.out / "report.html"), free_path(options.out / "metrics.json")
     page.write(report)
     write_json(scores, metrics)
-    print(
-        *problems,
-        f"Held-out position RMSE: {metrics['position_rmse_mm']:.3f} mm",
-        f"Report: {report}",
-        sep="\n",
-    )
+    print(*problems, f"Held-out position RMSE: {metrics['position_rmse_mm']:.3f} mm", f"Report: {report}", sep="\n")
     return int(inputs.failed)
 
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from vocallearn.data.nonsense import spoken_word
 from vocallearn.data.phones import CONSONANT_GESTURES, CONSONANTS, VOWELS
 from vocallearn.data.syllable_score import DURATION, syllable_score
-from vocallearn.data.word_score import word_score
 from vocallearn.errors import InputError
 from vocallearn.formats.gestural_score import Score, format_score
 from vocallearn.seeding import generator_for
@@ -74,7 +74,7 @@ class Corpus:
         consonant, vowel = self.syllables[take.syllable]
         generator = generator_for(self.seed, consonant, vowel, take.variant)
         if self.form == "CV":
-            return word_score([(consonant, vowel)], _SECONDS["CV"], generator)
+            return spoken_word([(consonant, vowel)], _SECONDS["CV"], generator).score()
         return syllable_score(consonant, vowel, generator)
 
     def prepare(self, takes: Sequence[Take]) -> None:

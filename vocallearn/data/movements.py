@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor
 
+from vocallearn.data.nonsense import nonsense_syllables, spoken_word
 from vocallearn.data.syllable_score import syllable_score
-from vocallearn.data.word_score import nonsense_word, word_score
 from vocallearn.seeding import smooth_noise
 from vocallearn.simulators import VocalTractLab
 from vocallearn.simulators.base import PARAMETERS
@@ -23,8 +23,8 @@ def speech(voice: VocalTractLab, count: int, frames: int, generator: torch.Gener
     source, seconds = VocalTractLab(workers=voice.workers), (frames - 1) / voice.frame_rate
     scores = {}
     for index in range(count):
-        word = nonsense_word(seconds, generator)
-        score = word_score(word, seconds, generator) if index % 2 else syllable_score(*word[0], generator)
+        pairs = nonsense_syllables(seconds, generator)
+        score = spoken_word(pairs, seconds, generator).score() if index % 2 else syllable_score(*pairs[0], generator)
         scores[f"utterance {index}"] = score
     movements = torch.stack(source.articulate(scores, frames))
     movements[..., _F0] *= 2 ** (0.3 * torch.randn(count, 1, generator=generator) + 0.05).clamp(-0.5, 1.4)

@@ -1,6 +1,10 @@
-"""The gestures that make each consonant."""
+"""The phones, and the gestures that make each consonant."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+import torch
+from torch import Tensor
 
 CONSONANTS = ("b", "d", "g", "z", "p", "t", "k", "f")  # the paper's
 VOWELS = ("a", "e", "i", "o", "u", "E:", "2", "y")  # the paper's, by VocalTractLab's SAMPA names
@@ -50,3 +54,12 @@ CONSONANT_GESTURES = {
     "N": Consonant("tongue-body", "tb-velar-closure", "modal", 0.13, 0.0, 0.0, nasal=True),
     NO_CONSONANT: Consonant("lip", None, "modal", 0.04, 0.0, 0.0),
 }
+
+PLOSIVES = ("b", "d", "g", "p", "t", "k")
+SILENCE = ""
+PHONES = (SILENCE, *(name for name in CONSONANT_GESTURES if name != NO_CONSONANT), *ALL_VOWELS)
+
+
+def among(phones: Tensor, names: Iterable[str]) -> Tensor:
+    """True where `phones`, indices into `PHONES`, are one of `names`."""
+    return torch.isin(phones, phones.new_tensor([PHONES.index(name) for name in names]))

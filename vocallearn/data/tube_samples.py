@@ -66,11 +66,7 @@ def random_batches(samples: dict[str, Tensor], size: int, generator: torch.Gener
 
 
 def _cached(
-    kind: str,
-    sample: Callable[[torch.Generator], dict[str, Tensor]],
-    voice: VocalTractLab,
-    parts: int,
-    seed: int | str,
+    kind: str, sample: Callable[[torch.Generator], dict[str, Tensor]], voice: VocalTractLab, parts: int, seed: int | str
 ) -> dict[str, Tensor]:
     cache = Cache(kind, {"recipe": _RECIPE, "speaker": voice.speaker.digest, "seed": seed})
     entries = []

@@ -21,10 +21,7 @@ def log_mel_errors(tube: TubeTract, parameters: Tensor, audio: Tensor) -> dict[s
 def closure_rates(tube: TubeTract, parameters: Tensor, area: Tensor) -> dict[str, float]:
     """The shares of truly closed frames that the tube closes, and of open ones that it closes."""
     closed, found = (each.amin(-1) < CLOSED_AREA for each in (area, tube.geometry(parameters)[0]))
-    return {
-        "closures_found": found[closed].float().mean().item(),
-        "open_closed": found[~closed].float().mean().item(),
-    }
+    return {"closures_found": found[closed].float().mean().item(), "open_closed": found[~closed].float().mean().item()}
 
 
 def formant_pairs(tube: TubeTract, voice: VocalTractLab, postures: Tensor) -> dict[str, tuple[Tensor, Tensor]]:
@@ -35,10 +32,8 @@ def formant_pairs(tube: TubeTract, voice: VocalTractLab, postures: Tensor) -> di
     frequencies, magnitude = voice.transfer_function(postures[:, :TRACT_VALUES])
     own = tube.acoustics.waveguide(frequencies, *tube.geometry(postures)).glottis.sqrt()
     sustained = postures[:, None].repeat(1, 51, 1)
-    sustained[..., PARAMETERS.index("F0")], sustained[..., PARAMETERS.index("PR")] = (
-        torch.linspace(70, 100, 51),
-        8000,
-    )
+    sustained[..., PARAMETERS.index("F0")] = torch.linspace(70, 100, 51)
+    sustained[..., PARAMETERS.index("PR")] = 8000
     spoken = spoken_formants(mean_spectrum(voice(sustained), voice.sample_rate))
     return {
         "transfer function": (peak_formants(frequencies, magnitude), peak_formants(frequencies, own)),

@@ -8,6 +8,7 @@ from torch import Tensor
 from vocallearn.features.mel import ANALYSIS_RATE, PRE_EMPHASIS
 
 _LOWEST, _HIGHEST = 180, 4500  # Hz
+_WIDEST = 700  # Hz; a wider pole is no formant, unless there are not two others, as in a small child
 _POLES = 10  # for the band up to _HIGHEST
 
 
@@ -27,7 +28,8 @@ def spoken_formants(spectrum: Tensor) -> Tensor:
     for correlation in np.fft.irfft((spectrum.detach().double().numpy() * emphasis)[:, band]):
         roots = np.roots([1, *-linalg.solve_toeplitz(correlation[:_POLES], correlation[1 : _POLES + 1])])
         frequency, width = (bins[band][-1] / np.pi * each for each in (np.angle(roots), -2 * np.log(np.abs(roots))))
-        formants.append(np.sort(frequency[(frequency > _LOWEST) & (width < 700)])[:2])
+        frequency, width = frequency[frequency > _LOWEST], width[frequency > _LOWEST]
+        formants.append(np.sort(frequency[width <= max(_WIDEST, np.sort(width)[1])])[:2])
     return torch.from_numpy(np.stack(formants)).float()
 
 

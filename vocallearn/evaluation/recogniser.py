@@ -36,12 +36,7 @@ class Recogniser:
 
     @torch.no_grad()
     def choose(
-        self,
-        audio: Tensor,
-        sample_rate: int,
-        consonants: Sequence[str],
-        vowels: Sequence[str],
-        prefix: str = "",
+        self, audio: Tensor, sample_rate: int, consonants: Sequence[str], vowels: Sequence[str], prefix: str = ""
     ) -> tuple[str, str]:
         """The likeliest consonant and vowel in `(samples,)`, which may start with the letters `prefix`."""
         audio = torchaudio.functional.resample(audio, sample_rate, ANALYSIS_RATE)

@@ -11,7 +11,7 @@ from vocallearn.features.mel import FLOOR_DB, MelPower, blur_harmonics
 from vocallearn.features.pitch import pitch_contour
 
 _OWN_PITCH = 115.0  # Hz, of the adult male whose tract the learner has
-_WARP_POWER = 0.27  # across men, women and children, formants rise about as this power of the pitch
+_WARP_POWER = 0.2  # across men, women and children, formants rise about as this power of the pitch
 _CLOSURE = 15  # frames
 _WARPS = (0.95, 1.4)
 _mel_power = functools.lru_cache(maxsize=32)(MelPower)

@@ -36,12 +36,7 @@ class MelPower(nn.Module):
         self.sample_rate, self.warp, self.hop = sample_rate, warp, round(warp * ANALYSIS_RATE / FRAME_RATE)
         self.resample = Resample(sample_rate, self.hop * FRAME_RATE, lowpass_filter_width=16)
         self.spectrogram = torchaudio.transforms.MelSpectrogram(
-            ANALYSIS_RATE,
-            n_fft=512,
-            win_length=400,
-            hop_length=self.hop,
-            n_mels=BANDS,
-            pad_mode="constant",
+            ANALYSIS_RATE, n_fft=512, win_length=400, hop_length=self.hop, n_mels=BANDS, pad_mode="constant"
         )
 
     def frame_lengths(self, samples: Tensor) -> Tensor:

@@ -19,8 +19,7 @@ def fidelity_report(
 ) -> Page:
     """`sets` holds held-out parameters with VocalTractLab's audio, one utterance for each of `names`."""
     page = Page(
-        f"TubeTract for {speaker}",
-        "Against VocalTractLab, on data that the fit never saw, from parameters alone.",
+        f"TubeTract for {speaker}", "Against VocalTractLab, on data that the fit never saw, from parameters alone."
     )
     page.tiles(
         {
@@ -36,15 +35,11 @@ def fidelity_report(
     page.section("Spectra", "Mean absolute error over 40 mel bands, with a floor 60 dB below each utterance's loudest.")
     errors = metrics["log_mel_errors_db"]
     page.table(
-        ["dB", "features", "waveform"],
-        ([name, *(f"{e:.2f}" for e in each.values())] for name, each in errors.items()),
+        ["dB", "features", "waveform"], ([name, *(f"{e:.2f}" for e in each.values())] for name, each in errors.items())
     )
     chosen = slice(0, None, len(names) // 8 + 1)
     for name, (parameters, audio) in sets.items():
-        rows = {
-            "VocalTractLab": tube.mfcc.mel(audio[chosen]),
-            "tube features": tube.mel_power(parameters[chosen]),
-        }
+        rows = {"VocalTractLab": tube.mfcc.mel(audio[chosen]), "tube features": tube.mel_power(parameters[chosen])}
         rows["tube waveform"] = tube.mfcc.mel(tube(parameters[chosen]))
         figure = figures.spectrograms(rows, names[chosen])
         figure.suptitle(name)
@@ -62,8 +57,5 @@ def fidelity_report(
         [Sound(real, tube.sample_rate, f"{name} VTL"), Sound(own, tube.sample_rate, "tube")]
         for name, real, own in zip(names, audio, tube(parameters), strict=True)
     ]
-    page.table(
-        [],
-        ([cell for pair in pairs[start : start + 4] for cell in pair] for start in range(0, len(pairs), 4)),
-    )
+    page.table([], ([cell for pair in pairs[start : start + 4] for cell in pair] for start in range(0, len(pairs), 4)))
     return page

@@ -31,7 +31,7 @@ def spectrograms(rows: Mapping[str, Tensor], titles: Sequence[str]) -> Figure:
     figure, axes = panels(len(rows), len(titles), 1.4)
     for line, (name, power) in zip(axes, rows.items(), strict=True):
         line[0].set_ylabel(name)
-        for each, level in zip(line, log_mel(power.detach().cpu()), strict=True):
+        for each, level in zip(line, log_mel(power.detach().cpu()).numpy(), strict=True):
             each.imshow(level.T, origin="lower", aspect="auto", cmap="magma", vmin=-FLOOR_DB, vmax=0)
             each.set(xticks=[], yticks=[])
     for each, title in zip(axes[0], titles, strict=True):
@@ -45,7 +45,7 @@ def trajectories(curves: Mapping[str, Tensor], names: Sequence[str] = tuple(_SHO
     figure, axes = panels(-(-len(names) // columns), columns, 1.9, sharex=True)
     for each, name in zip(axes.flat, names, strict=False):
         for (label, frames), colour in zip(curves.items(), COLOURS, strict=False):
-            values = frames[:, PARAMETERS.index(name)].detach().cpu()
+            values = frames[:, PARAMETERS.index(name)].detach().cpu().numpy()
             each.plot(np.arange(len(values)) / FRAME_RATE, values, color=colour, label=label)
         each.set_title(f"{name}: {_SHOWN[name]} (cm)" if name in _SHOWN else f"{name} (cm)", fontsize=10)
     for each in axes[-1]:
@@ -59,7 +59,7 @@ def confusions(truth: Tensor, heard: Tensor, phones: Sequence[Sequence[str]]) ->
     figure, axes = panels(1, 2, 3.6)
     for each, meant, taken, names in zip(axes.flat, truth.T, heard.T, phones, strict=True):
         counts = (meant * len(names) + taken).bincount(minlength=len(names) ** 2).view(len(names), -1)
-        each.imshow(counts, cmap="Blues", vmax=1.8 * counts.max().item())
+        each.imshow(counts.numpy(), cmap="Blues", vmax=1.8 * counts.max().item())
         for row, column in counts.nonzero().tolist():
             each.text(column, row, counts[row, column].item(), ha="center", va="center", fontsize=9)
         each.set_xticks(range(len(names)), names)

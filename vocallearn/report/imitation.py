@@ -36,11 +36,7 @@ def sample_syllables(corpus: Corpus) -> list[int]:
 
 
 def imitation_report(
-    title: str,
-    metrics: Mapping[str, Any],
-    stages: Mapping[str, Imitations],
-    corpus: Corpus,
-    tutor: torch.Tensor,
+    title: str, metrics: Mapping[str, Any], stages: Mapping[str, Imitations], corpus: Corpus, tutor: torch.Tensor
 ) -> Page:
     """`stages` imitate the same goals, whose `(batch, time, 30)` articulation is `tutor`. Member 0 is played."""
     iterations = metrics["iterations"]
@@ -67,8 +63,7 @@ def imitation_report(
     sounds = {"tutor": last.goals.audio} | {name: stage.audio[0] for name, stage in stages.items()}
     spectra = {name: corpus.tutor.mfcc.mel.cpu()(audio[chosen].cpu()) for name, audio in sounds.items()}
     page.section(
-        "Sound and movement",
-        f"Mel spectrograms up to 8 kHz, and the articulation of /{corpus.names[chosen[0]]}/.",
+        "Sound and movement", f"Mel spectrograms up to 8 kHz, and the articulation of /{corpus.names[chosen[0]]}/."
     )
     page.figure(figures.spectrograms(spectra, [corpus.names[index] for index in chosen]), "Spectrograms")
     curves = {"tutor": tutor[chosen[0]]} | {name: stage.articulation[0, chosen[0]] for name, stage in stages.items()}
@@ -114,10 +109,7 @@ def _add_tables(page: Page, metrics: Mapping[str, Any]) -> None:
         ["for comparison", ""],
         [
             *([f"MSE of {label}", f"{baselines[name]:.4f}"] for name, label in _BASELINES.items()),
-            [
-                "chance: consonants, vowels",
-                f"{baselines['consonant_chance']:.1%}, {baselines['vowel_chance']:.1%}",
-            ],
+            ["chance: consonants, vowels", f"{baselines['consonant_chance']:.1%}, {baselines['vowel_chance']:.1%}"],
             *([f"held-out tutor: {SCORES[name]}", f"{value:.1%}"] for name, value in metrics["listener"].items()),
         ],
     )

@@ -42,6 +42,5 @@ def add_moving_tract(
     )[0]
     scene["loudness"] = (loudness / loudness.max().clamp_min(1e-9)).double().round(decimals=2).tolist()
     page.animation(
-        sound,
-        scene | {"rate": FRAME_RATE, "muscles": MUSCLES, "activations": activation.round(decimals=2).tolist()},
+        sound, scene | {"rate": FRAME_RATE, "muscles": MUSCLES, "activations": activation.round(decimals=2).tolist()}
     )

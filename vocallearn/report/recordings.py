@@ -18,11 +18,7 @@ _SHOWN_SECONDS = 60
 
 
 def add_recording(
-    page: Page,
-    name: str,
-    sounds: Mapping[str, Tensor],
-    voice: Synthesizer,
-    articulation: Tensor | None = None,
+    page: Page, name: str, sounds: Mapping[str, Tensor], voice: Synthesizer, articulation: Tensor | None = None
 ) -> None:
     """Players and spectrograms for each of `sounds`, and the `(time, 30)` articulation of the last."""
     samples = min(_SHOWN_SECONDS * voice.sample_rate, *map(len, sounds.values()))
@@ -44,12 +40,8 @@ class RecordingResults(lightning.Callback):
     def on_train_epoch_end(self, trainer: Any, task: Any) -> None:
         if not trainer.is_global_zero:
             return
-        step, scores, data, rate = (
-            trainer.current_epoch,
-            task.history[-1],
-            trainer.datamodule,
-            task.voice.sample_rate,
-        )
+        step, scores = trainer.current_epoch, task.history[-1]
+        data, rate = trainer.datamodule, task.voice.sample_rate
         trainer.logger.log_metrics(scores, step)
         for index, audio in enumerate(task.stages["after"][:4]):
             trainer.logger.experiment.add_audio(f"{index}/imitation", normalise(audio).cpu(), step, rate)
@@ -61,12 +53,10 @@ class RecordingResults(lightning.Callback):
             return
         log_settings(trainer.logger, self.settings, scores)
         page = Page(
-            "Refinement on recordings",
-            "One pass on held-out recordings. They have no labels, so there is no listener.",
+            "Refinement on recordings", "One pass on held-out recordings. They have no labels, so there is no listener."
         )
         page.table(
-            ["iteration", *scores],
-            ([i, *(f"{v:.4f}" for v in each.values())] for i, each in enumerate(task.history)),
+            ["iteration", *scores], ([i, *(f"{v:.4f}" for v in each.values())] for i, each in enumerate(task.history))
         )
         if data.problems:
             page.listing(f"Left out: {len(data.problems)} files", "\n".join(data.problems))

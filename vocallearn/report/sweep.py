@@ -28,11 +28,7 @@ def sweep_report(settings: Sequence[str], measures: Sequence[str], table: Sequen
                     each.plot([place] * len(scores), scores, ".", color=figures.GREY)
                 each.plot([fmean(scores) for scores in groups.values()], "_-", color=figures.BLUE, ms=12)
                 each.set_xticks(
-                    range(len(groups)),
-                    [name[-24:] for name in groups],
-                    rotation=30,
-                    ha="right",
-                    parse_math=False,
+                    range(len(groups)), [name[-24:] for name in groups], rotation=30, ha="right", parse_math=False
                 )
                 each.set_xlabel(setting, parse_math=False)
                 each.set_title(measure, fontsize=10, parse_math=False)

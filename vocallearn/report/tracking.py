@@ -47,8 +47,7 @@ class TrackingResults(lightning.Callback):
                 writer.add_scalar(f"position_rmse_mm {condition}/{method}", errors["position_rmse_mm"], step)
         writer.add_figure("growth", _growth(task.history[-1:]), step)
         print(
-            f"Fold {step + 1}: {fold['position_rmse_mm']:.3f} mm with {task.controller.network.rules} rules",
-            flush=True,
+            f"Fold {step + 1}: {fold['position_rmse_mm']:.3f} mm with {task.controller.network.rules} rules", flush=True
         )
         if step + 1 == trainer.max_epochs:
             corpus = trainer.datamodule.corpus
@@ -92,12 +91,10 @@ def tracking_report(title: str, metrics: Mapping[str, Any]) -> Page:
     page.section("Controllers", "RMSE of position (mm) / velocity (mm/s). The exact inverse knows nothing of mismatch.")
     methods = dict.fromkeys(method for each in conditions.values() for method in each)
     page.table(
-        ["", *conditions],
-        ([method, *(cell(each.get(method)) for each in conditions.values())] for method in methods),
+        ["", *conditions], ([method, *(cell(each.get(method)) for each in conditions.values())] for method in methods)
     )
     page.section(
-        "Channels",
-        "The paper's table 2. Its own figures are for MOCHA-TIMIT, so they are no like-for-like comparison.",
+        "Channels", "The paper's table 2. Its own figures are for MOCHA-TIMIT, so they are no like-for-like comparison."
     )
     channels = metrics["channels"].values()
     page.table(
@@ -125,8 +122,7 @@ def _add_syllables(page: Page, task: Tracking) -> None:
         item = test.items[index]
         own = Tracked(*(each[index, LEAD_IN : len(item.motion)] for each in tracked))
         page.section(
-            f"/{' '.join(item.phones or ())}/",
-            "The tract in 89 sections, at a quarter of its speed until played.",
+            f"/{' '.join(item.phones or ())}/", "The tract in 89 sections, at a quarter of its speed until played."
         )
         add_moving_tract(page, controller, own.position + controller.rest, own.activation)
         page.figure(positions(item.motion[LEAD_IN:, :12], own.position + controller.rest), "Measured and tracked")

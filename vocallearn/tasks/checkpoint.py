@@ -37,7 +37,7 @@ def read_checkpoint(path: str | Path, part: str | None = None) -> dict[str, Any]
         raise InputError(f"{path}: not a vocallearn checkpoint, or a damaged one") from None
     check_version(path, version, CHECKPOINT_VERSION)
     if version == 1 and "learner" in checkpoint:
-        checkpoint["learner"]["bounded"] = False
+        checkpoint["learner"] |= {"bounded": False, "transcriber": False}
     if part is not None and part not in checkpoint:
         raise InputError(f"{path}: holds no {part}; it is from another kind of experiment")
     return checkpoint

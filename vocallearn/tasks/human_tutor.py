@@ -8,11 +8,12 @@ from torch import Tensor
 
 from vocallearn.features.hearing import Heard
 from vocallearn.padding import frame_mask, pad
-from vocallearn.simulators import VocalTractLab
 from vocallearn.tasks.closed_form import ClosedFormTask
 from vocallearn.tasks.imitator import Imitator
 from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.practice.perception import match_weights
+
+_SCORES = ("forward_mse", "inverse_mse", "distance_db")
 
 
 class RecordingRefinement(ClosedFormTask):
@@ -22,11 +23,10 @@ class RecordingRefinement(ClosedFormTask):
     are ensembles of one. An iteration's practice weighs `share` of all that the learner has learnt before.
     """
 
-    def __init__(self, imitator: Imitator, voice: VocalTractLab, share: float = 0.1) -> None:
+    def __init__(self, imitator: Imitator, share: float = 0.1) -> None:
         super().__init__()
         self.learner, self.initial = imitator.learner, copy.deepcopy(imitator.learner)
-        self.imitator, self.voice, self.share = imitator, voice, share
-        self.history: list[dict[str, float]] = []
+        self.imitator, self.voice, self.share = imitator, imitator.voice, share
         self.stages: dict[str, list[Tensor]] = {}  # imitations of the held-out recordings
 
     @torch.no_grad()
@@ -39,20 +39,14 @@ class RecordingRefinement(ClosedFormTask):
             self._practise(batch["practised"])
 
     def _score(self, learner: Learner, recordings: list[Heard]) -> tuple[dict[str, float], list[Tensor]]:
-        articulations = Imitator(learner, self.imitator.tube, [])(recordings)
+        articulations = Imitator(learner, self.imitator.tube, [], voice=self.voice)(recordings)
         sounds, mfcc, rows = self.voice.speak(articulations), self.voice.mfcc, []
         for recording, articulation, audio in zip(recordings, articulations, sounds, strict=True):
             goals, power = self.imitator.percept([recording]), mfcc.mel(audio[None])
-            spoken, *others = map(
-                learner.sound_scaler,
-                (mfcc.from_mel(power), learner.predict(articulation[None]), mfcc.from_mel(goals.power)),
-            )
-            rows.append(
-                torch.stack([*((spoken - other).square().mean() for other in others), goals.distance(power)[0]])
-            )
-        return dict(
-            zip(("forward_mse", "inverse_mse", "distance_db"), torch.stack(rows).mean(0).tolist(), strict=True)
-        ), sounds
+            spoken = learner.sound_scaler(mfcc.from_mel(power))
+            others = map(learner.sound_scaler, (learner.predict(articulation[None]), mfcc.from_mel(goals.power)))
+            rows.append([*((spoken - other).square().mean().item() for other in others), goals.distance(power).item()])
+        return dict(zip(_SCORES, torch.tensor(rows).mean(0).tolist(), strict=True)), sounds
 
     def _practise(self, pieces: list[Heard]) -> None:
         learner, mfcc, goals = self.learner, self.voice.mfcc, self.imitator.percept(pieces)

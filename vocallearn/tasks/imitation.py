@@ -9,7 +9,6 @@ from torch import Tensor
 from vocallearn.data.syllables import Examples, Goals
 from vocallearn.distributed import own_share, shared_out, summed
 from vocallearn.evaluation.scorer import Scorer, Verdict
-from vocallearn.features import MFCC
 from vocallearn.nn import EchoStateNetwork
 from vocallearn.simulators import VocalTractLab
 from vocallearn.tasks.closed_form import ClosedFormTask
@@ -29,7 +28,7 @@ class Imitations:
 
 
 class ImitationTask(ClosedFormTask):
-    """Holds a learner, whose networks are ensembles of one or more members, and the record of its scores.
+    """Holds a learner, whose networks are ensembles of one or more members, and its scores by iteration and member.
 
     Imitations are always scored through `voice`, the real VocalTractLab. A learner with a tract of another
     length hears the tutor scaled to its own voice, and the listener hears the learner scaled to the tutor's.
@@ -38,21 +37,18 @@ class ImitationTask(ClosedFormTask):
     def __init__(self, learner: Learner, voice: VocalTractLab, scorer: Scorer) -> None:
         super().__init__()
         self.learner, self.voice, self.scorer = learner, voice, scorer
-        self.ear = MFCC(voice.sample_rate, scorer.ear.mel.warp, voice.mfcc.floor_db)
         learner.floor_db = voice.mfcc.floor_db
-        self.history: list[list[dict[str, Any]]] = []  # [iteration][member]
         self.stages: dict[str, Imitations] = {}  # of the latest goals: "after", and "before" or "polished"
 
     def imitate(self, goals: Goals, learner: Learner) -> Imitations:
         """Imitate in one pass, and measure the errors of the paper's figure 3 and the listener's verdict."""
-        target = self.ear(goals.audio)
-        return self.judge(goals, self.voice.clip(learner.imitate(target)), learner)
+        return self.judge(goals, self.voice.clip(learner.imitate(self.scorer.ear(goals.audio))), learner)
 
     def judge(self, goals: Goals, articulation: Tensor, learner: Learner) -> Imitations:
         audio = shared_out(self.voice, articulation.flatten(0, 1)).unflatten(0, articulation.shape[:2])
         features = torch.stack([self.voice.mfcc(member) for member in audio])
         forward_errors = self.scorer.error(learner.predict(articulation), features)
-        inverse_errors = self.scorer.error(features, self.ear(goals.audio))
+        inverse_errors = self.scorer.error(features, self.scorer.ear(goals.audio))
         verdicts = [self.scorer.listen(member, goals.syllable) for member in audio]
         scores = [
             summarise({"forward_mse": forward, "inverse_mse": inverse} | verdict.correct(), goals.trained)
@@ -71,7 +67,12 @@ class ImitationTask(ClosedFormTask):
 def learn_examples(learner: Learner, examples: Examples) -> None:
     """`Learner.fit`, shared among the processes."""
     learner.start(*examples)
-    x, y = learner.articulation_scaler(examples.articulation), learner.sound_scaler(examples.features)
+    learn_pairs(learner, *examples)
+
+
+def learn_pairs(learner: Learner, articulation: Tensor, features: Tensor) -> None:
+    """`Learner.partial_fit`, shared among the processes."""
+    x, y = learner.articulation_scaler(articulation), learner.sound_scaler(features)
     update(learner.forward_model, x, y)
     update(learner.inverse_model, y, x)
 

@@ -1,16 +1,18 @@
-"""Imitating recordings of people: one pass of the inverse model, then polishing."""
+"""Imitating recordings of people: a first pass, then polishing."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
+from vocallearn.features import log_mel
 from vocallearn.features.hearing import Heard
 from vocallearn.padding import hold_last, pad
 from vocallearn.seeding import generator_for
-from vocallearn.simulators import TubeTract
+from vocallearn.simulators import TubeTract, VocalTractLab
 from vocallearn.simulators.base import PARAMETERS
 from vocallearn.simulators.tube.acoustics import chunk_frames
+from vocallearn.tasks.gestures import gestures_for
 from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.practice.perception import Percept
 from vocallearn.tasks.practice.strategies import Polish, Rehearsal, Strategy
@@ -21,10 +23,14 @@ _F0, _PRESSURE = PARAMETERS.index("F0"), PARAMETERS.index("PR")
 class Imitator(nn.Module):
     """From `Heard` recordings to articulation with their timing and intonation, in the learner's own register.
 
+    The first pass is the inverse model's. A learner with a transcriber makes the consonants by its own gestures
+    instead, and does not polish them; each vowel starts halfway between its gesture and the inverse model's.
+
     Args:
         strategies: what improves the first pass; by default polishing, and with an empty list nothing.
         channel: see `Percept`.
         oddness, roughness: see `Rehearsal`.
+        voice: turns gestures into movement; by default the library's own speaker.
     """
 
     def __init__(
@@ -35,9 +41,10 @@ class Imitator(nn.Module):
         channel: int = 2,
         oddness: float = 1.0,
         roughness: float = 10.0,
+        voice: VocalTractLab | None = None,
     ) -> None:
         super().__init__()
-        self.learner, self.tube = learner, tube
+        self.learner, self.tube, self.voice = learner, tube, voice or VocalTractLab()
         self.strategies = [Polish(40, 0.04)] if strategies is None else list(strategies)
         self.channel, self.oddness, self.roughness = channel, oddness, roughness
 
@@ -74,24 +81,24 @@ class Imitator(nn.Module):
         return Percept(*pad([each.power.to(device) for each in pieces]), floor, self.channel, spacing)
 
     def _rehearse(self, pieces: Sequence[Heard]) -> list[Tensor]:
-        goals, prior = self.percept(pieces), self.learner.prior
-        features = self.tube.mfcc.from_mel(goals.power, goals.lengths)
-        attempts = self.learner.imitate(features, goals.lengths).view(*features.shape[:2], -1)
-        # Where the first pass misses a closure it would fill a silence with sound, so the breath follows the sound.
-        loudness = (
-            10 * (goals.power.sum(-1) / goals.power.sum(-1).amax(-1, keepdim=True).clamp_min(1e-12) + 1e-9).log10()
-        )
-        attempts[..., _PRESSURE] *= ((loudness + 42) / 25).clamp(0.02, 1)
+        goals = self.percept(pieces)
         rehearsal = Rehearsal(
-            goals,
-            self.tube,
-            prior,
-            generator_for("imitate"),
-            None,
-            self.oddness,
-            self.roughness,
+            goals, self.tube, self.learner.prior, generator_for("imitate"), None, self.oddness, self.roughness
         )
+        attempts = self._inverted(goals)
+        if (transcriber := self.learner.transcriber) is not None:
+            powers = [piece.power.to(attempts) for piece in pieces]
+            gestures, rehearsal.freedom = gestures_for(powers, transcriber, self.voice)
+            attempts = torch.lerp(gestures, attempts, rehearsal.freedom / 2)
         attempts = self.tube.clip(hold_last(attempts, goals.lengths))
         for strategy in self.strategies:
             attempts = strategy(attempts, rehearsal)
         return [attempt[: len(piece.power)] for attempt, piece in zip(attempts, pieces, strict=True)]
+
+    def _inverted(self, goals: Percept) -> Tensor:
+        """The inverse model's answer. It would fill a silence with sound, so its breath follows the loudness."""
+        features = self.tube.mfcc.from_mel(goals.power, goals.lengths)
+        attempts = self.learner.imitate(features, goals.lengths).view(*features.shape[:2], -1)
+        loudness = log_mel(goals.power.sum(-1, keepdim=True))[..., 0]
+        attempts[..., _PRESSURE] *= ((loudness + 42) / 25).clamp(0.02, 1)
+        return attempts

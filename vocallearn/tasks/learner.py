@@ -11,6 +11,7 @@ from vocallearn.features.mel import FLOOR_DB
 from vocallearn.nn import EchoStateNetwork
 from vocallearn.tasks.checkpoint import PRETRAINED, read_checkpoint, state_under
 from vocallearn.tasks.prior import MovementPrior
+from vocallearn.tasks.transcriber import Transcriber
 
 
 class Learner(nn.Module):
@@ -29,6 +30,7 @@ class Learner(nn.Module):
         self.sound_scaler = RangeScaler(inverse_model.reservoir.in_features)
         self.floor_db = FLOOR_DB  # of the features that it knows
         self.prior = MovementPrior(forward_model.reservoir.in_features)
+        self.transcriber: Transcriber | None = None  # only in a learner for human tutors
 
     def imitate(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
         """g: the articulation that should make this sound. Clip it to the simulator's limits."""
@@ -62,7 +64,8 @@ class Learner(nn.Module):
     def structure(self, speaker: str) -> dict[str, Any]:
         """What a checkpoint holds beside the state. `speaker` is the `Speaker.digest` of the tract."""
         networks = [self.forward_model.structure(), self.inverse_model.structure()]
-        return {"networks": networks, "bounded": self.bounded, "floor_db": self.floor_db, "speaker": speaker}
+        settings = {"bounded": self.bounded, "floor_db": self.floor_db, "transcriber": self.transcriber is not None}
+        return {"networks": networks, "speaker": speaker} | settings
 
     @classmethod
     def load(cls, path: str | Path | None = None, member: int = 0, speaker: str | None = None) -> Self:
@@ -81,5 +84,6 @@ class Learner(nn.Module):
         forward, inverse = (EchoStateNetwork(**structure) for structure in checkpoint["learner"]["networks"])
         learner = cls(forward, inverse, checkpoint["learner"]["bounded"])
         learner.floor_db = checkpoint["learner"]["floor_db"]
+        learner.transcriber = Transcriber().requires_grad_(False) if checkpoint["learner"]["transcriber"] else None
         learner.load_state_dict({name: value[member] if "_model." in name else value for name, value in state.items()})
         return learner

@@ -54,10 +54,7 @@ class CrossValidation(ClosedFormTask):
         if self.ridges:
             ridges = torch.tensor(self.ridges, dtype=torch.float64)
             forward, inverse = (leave_one_out(*side, corpus.syllable, ridges) for side in sides.values())
-            errors = {
-                "forward_mse": forward.held_out_errors * to_scorer,
-                "articulatory_mse": inverse.held_out_errors,
-            }
+            errors = {"forward_mse": forward.held_out_errors * to_scorer, "articulatory_mse": inverse.held_out_errors}
             result["path"] = {measure: _mean(each) for measure, each in errors.items()}
         self.history.append(result)
 
@@ -67,10 +64,7 @@ class CrossValidation(ClosedFormTask):
         scores: dict[str, list[float]] = {}
         for shift, measure in enumerate(("inverse_mse", "inverse_training_mse")):
             scaled = predict_by_fold(
-                learner.inverse_model,
-                weights,
-                learner.sound_scaler(target),
-                (syllable + shift) % len(weights),
+                learner.inverse_model, weights, learner.sound_scaler(target), (syllable + shift) % len(weights)
             )
             for articulation in self.voice.clip(learner.articulation_scaler.inverse(scaled[: self.speaking])):
                 audio = shared_out(self.voice, articulation)

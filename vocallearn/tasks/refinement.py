@@ -26,15 +26,15 @@ class Refinement(ImitationTask):
     def training_step(self, goals: Goals) -> None:
         if self.current_epoch == 0:
             self._start()
-        imitations = self.imitate(goals, self.learner)
+        imitations, heard = self.imitate(goals, self.learner), self.scorer.ear.mel(goals.audio)
         self.record(imitations)
         if self.current_epoch + 1 == self.trainer.max_epochs:
             self.stages = {"before": self.imitate(goals, self.initial)} | self.stages
-            if (polished := self.practice.perform(self.learner, self.ear.mel(goals.audio))) is not None:
+            if (polished := self.practice.perform(self.learner, heard)) is not None:
                 self.stages["polished"] = self.judge(goals, polished, self.learner)
         else:
             spoken = Examples(imitations.articulation, imitations.features)
-            self.practice(self.learner, self.ear.mel(goals.audio), spoken, self.current_epoch)
+            self.practice(self.learner, heard, spoken, self.current_epoch)
 
     def _start(self) -> None:
         examples = self.trainer.datamodule.examples()  # type: ignore[attr-defined]

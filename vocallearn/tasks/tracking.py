@@ -117,17 +117,9 @@ class Tracking(ClosedFormTask):
         if not self.baselines:
             return {"network": network}
         memoryless, single = copy.deepcopy(network), copy.deepcopy(network)
-        memoryless.recurrent, single.growth = (
-            False,
-            dataclasses.replace(network.growth, samples=2, max_rules=1),
-        )
+        memoryless.recurrent, single.growth = (False, dataclasses.replace(network.growth, samples=2, max_rules=1))
         reservoir = EchoStateNetwork(
-            36,
-            8,
-            spectral_radius=0.5,
-            input_scale=0.1,
-            bias_scale=0.3,
-            generator=generator_for(self.seed, "esn"),
+            36, 8, spectral_radius=0.5, input_scale=0.1, bias_scale=0.3, generator=generator_for(self.seed, "esn")
         )
         reservoir.to(x.device).fit(network.scaled(x), y, weights=weights)
         return {

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import lightning
-import torch
 from torch import Tensor
 
 from vocallearn.data.tube_samples import RESONANCE_BAND
@@ -11,27 +9,13 @@ from vocallearn.features import log_mel
 from vocallearn.formats.tract_sequence import TRACT_VALUES
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import TubeTract
+from vocallearn.tasks.descent import DescentTask
 
 
-class _Fitting(lightning.LightningModule):
+class _Fitting(DescentTask):
     def __init__(self, tract: TubeTract, learning_rate: float) -> None:
         super().__init__()
         self.tract, self.learning_rate = tract, learning_rate
-
-    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        torch.nn.utils.clip_grad_norm_(self.parameters(), 1.0)
-
-    def _one_cycle(self, groups: list[dict[str, Any]], weight_decay: float) -> Any:
-        """Train these groups of parameters alone, each with its peak learning rate."""
-        self.tract.requires_grad_(False)
-        for parameter in (parameter for group in groups for parameter in group["params"]):
-            parameter.requires_grad_(True)
-        optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True)
-        peaks, steps = [group["lr"] for group in groups], int(self.trainer.estimated_stepping_batches)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimizer, peaks, steps, pct_start=0.05, anneal_strategy="linear", cycle_momentum=False
-        )
-        return [optimizer], [{"scheduler": schedule, "interval": "step"}]
 
 
 class GeometryFitting(_Fitting):
@@ -41,7 +25,7 @@ class GeometryFitting(_Fitting):
         return loss
 
     def configure_optimizers(self) -> Any:
-        return self._one_cycle([{"params": list(self.tract.geometry.parameters()), "lr": self.learning_rate}], 0.03)
+        return self.one_cycle([{"params": list(self.tract.geometry.parameters()), "lr": self.learning_rate}], 0.03)
 
 
 class AcousticsFitting(_Fitting):
@@ -53,11 +37,7 @@ class AcousticsFitting(_Fitting):
     """
 
     def training_step(self, batch: dict[str, dict[str, Tensor]]) -> Tensor:
-        parameters, target, acoustics = (
-            batch["sounds"]["parameters"],
-            batch["sounds"]["power"],
-            self.tract.acoustics,
-        )
+        parameters, target, acoustics = batch["sounds"]["parameters"], batch["sounds"]["power"], self.tract.acoustics
         postures, magnitude = batch["resonances"]["parameters"], batch["resonances"]["magnitude"]
         transfer = acoustics.waveguide(RESONANCE_BAND.to(postures), *self.tract.geometry(postures)).glottis
         resonance_error = (10 * transfer.log10() - 20 * magnitude.log10()).abs().mean()
@@ -72,9 +52,5 @@ class AcousticsFitting(_Fitting):
     def configure_optimizers(self) -> Any:
         acoustics = self.tract.acoustics
         sources = {"params": list(acoustics.sources.parameters()), "lr": self.learning_rate}
-        physics = {
-            "params": list(acoustics.waveguide.parameters()),
-            "lr": 3 * self.learning_rate,
-            "weight_decay": 0,
-        }
-        return self._one_cycle([sources, physics], 0.1)
+        physics = {"params": list(acoustics.waveguide.parameters()), "lr": 3 * self.learning_rate, "weight_decay": 0}
+        return self.one_cycle([sources, physics], 0.1)

@@ -41,17 +41,7 @@ def run(config: DictConfig, folder: Path) -> None:
                 )
                 for kind, sample in samplers.items()
             }
-            trainer = build.instantiate(
-                config.trainer,
-                max_steps=stage.steps,
-                precision=stage.precision,
-                logger=build.loggers(folder, list(_STAGES))[list(_STAGES).index(name)],
-                enable_checkpointing=False,
-                enable_model_summary=False,
-                enable_progress_bar=False,
-            )
-            print(f"Fitting the {name} in {stage.steps} steps", flush=True)
-            trainer.fit(task(tube, stage.learning_rate), batches)
+            build.descend(config, folder, name, task(tube, stage.learning_rate), batches)
             tube.save(finished)
         tube = TubeTract(finished)
     tube.save(folder / "tube.safetensors")

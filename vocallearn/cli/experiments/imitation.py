@@ -12,15 +12,17 @@ from vocallearn.report.tensorboard import ImitationMonitor
 from vocallearn.tasks.checkpoint import export
 from vocallearn.tasks.refinement import Refinement
 from vocallearn.tasks.supervised import SupervisedLearning
+from vocallearn.tasks.transcriber import Transcriber
 
 
-def run(config: DictConfig, folder: Path) -> None:
+def run(config: DictConfig, folder: Path, transcriber: Transcriber | None = None) -> None:
     if "start_from" in config:  # data=recordings, which has no labels and no articulation
         recordings.run(config, folder)
         return
     iterations = build.iterations(config)
     members = build.members(config.model, config.seed, config.repeats)
     learner = build.learner(list(members.values()), config.get("bounded", False))
+    learner.transcriber = transcriber
     data, voice = build.instantiate(config.data), build.instantiate(config.voice)
     practice = build.instantiate(config.practice) if "practice" in config else None
     shared = learner, voice, build.scorer(data.corpus, config.listener, voice)

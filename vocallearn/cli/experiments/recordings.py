@@ -18,18 +18,9 @@ def run(config: DictConfig, folder: Path) -> None:
     data, voice = build.instantiate(config.data), build.instantiate(config.voice)
     learner = Learner.load(config.start_from, speaker=voice.speaker.digest)
     voice.mfcc.floor_db = learner.floor_db
-    learner.forward_model, learner.inverse_model = (
-        ensemble([learner.forward_model]),
-        ensemble([learner.inverse_model]),
-    )
-    task = RecordingRefinement(Imitator(learner, tube_for(voice, config.weights)), voice, config.share)
-    build.fit(
-        config,
-        folder,
-        task,
-        data,
-        build.iterations(config) + 1,
-        [RecordingResults(folder, build.plain(config))],
-    )
+    learner.forward_model = ensemble([learner.forward_model])
+    learner.inverse_model = ensemble([learner.inverse_model])
+    task = RecordingRefinement(Imitator(learner, tube_for(voice, config.weights), voice=voice), config.share)
+    build.fit(config, folder, task, data, build.iterations(config) + 1, [RecordingResults(folder, build.plain(config))])
     if data.problems:
         raise InputError(f"the run in {folder} has finished, but without these files:\n" + "\n".join(data.problems))

@@ -10,7 +10,7 @@ import torch
 from tqdm import trange
 
 from vocallearn.data.ema.stretches import PLOSIVES, VOWELS, Stretch, cut_syllables
-from vocallearn.data.word_score import word_score
+from vocallearn.data.nonsense import spoken_word
 from vocallearn.errors import InputError
 from vocallearn.formats.ema import SUFFIXES, Phone, Recording, read_ema
 from vocallearn.formats.gestural_score import Score, format_score
@@ -42,7 +42,8 @@ def synthetic(sentences: int = 200, seed: int = 0) -> EmaCorpus:
     for index in trange(sentences, desc="Making synthetic EMA", unit="sentence", delay=2):
         generator = generator_for(seed, "sentence", index)
         syllables = [(choose(PLOSIVES, generator), choose(VOWELS, generator)) for _ in range(_SYLLABLES)]
-        score = word_score([(plosive, _SHAPES[vowel]) for plosive, vowel in syllables], _SECONDS, generator)
+        pairs = [(plosive, _SHAPES[vowel]) for plosive, vowel in syllables]
+        score = spoken_word(pairs, _SECONDS, generator).score()
         cache = Cache("ema", {"speaker": voice.speaker.digest, "rate": _RATE})
         key = text_key(format_score(score))
         if (entry := cache.read(key)) is None:

@@ -72,12 +72,7 @@ class Sources(nn.Module):
             [
                 *(drive, (drive + 0.01).log() / 2, (f0 / 120).log() * 2, (velum + 1e-3).sqrt() * 2),
                 *(constriction / 2 + 0.5, (place + 0.5).log() - 1, place / 5 - 1, (-place).exp() * 2),
-                *(
-                    glottal_area.log() + 2,
-                    2 * mouth_share,
-                    (jet_speed / 1000 + 0.1).log(),
-                    log_area[..., -1] / 2,
-                ),
+                *(glottal_area.log() + 2, 2 * mouth_share, (jet_speed / 1000 + 0.1).log(), log_area[..., -1] / 2),
                 (in_front * log_area).sum(-1) / (in_front.sum(-1) + 1),
                 torch.ones_like(drive),  # zero before the utterance starts
             ],

@@ -56,8 +56,7 @@ class TubeTract(Synthesizer):
     def mel_power(self, commands: Tensor, lengths: Tensor | None = None) -> Tensor:
         """The `(batch, time, 40)` mel spectra of the sound, found without a waveform."""
         return self._in_chunks(
-            lambda chunk, ends: self.acoustics.mel(self.envelopes(chunk), ends),
-            *self.checked(commands, lengths),
+            lambda chunk, ends: self.acoustics.mel(self.envelopes(chunk), ends), *self.checked(commands, lengths)
         )
 
     def envelopes(self, parameters: Tensor) -> Envelopes:

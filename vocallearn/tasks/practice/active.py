@@ -42,7 +42,7 @@ class ActivePractice(Practice):
         body: Synthesizer,
         tube: TubeTract,
         strategies: Mapping[str, Strategy | None],
-        budget: int = 64,
+        budget: int = 32,
         selectivity: float = 3.0,
         babbling: Babbling | None = None,
         rehearsal: Mapping[str, float] | None = None,
@@ -71,10 +71,7 @@ class ActivePractice(Practice):
         best = self._improve(learner, spoken.articulation, goals, iteration)
         if self.babbling is not None:
             self.memory = best
-        generator, percept = (
-            generator_for(self.seed, "practice", iteration),
-            Percept(goals, channel=self.channel),
-        )
+        generator, percept = generator_for(self.seed, "practice", iteration), Percept(goals, channel=self.channel)
         aloud = torch.randperm(len(goals), generator=generator)[: self.budget]
         power = torch.stack([shared_out(self.tube.mel_power, member) for member in best])
         if len(aloud):
@@ -84,15 +81,10 @@ class ActivePractice(Practice):
         x, tried = (learner.articulation_scaler(each) for each in (best, spoken.articulation))
         y, heard = (learner.sound_scaler(self.tube.mfcc.from_mel(each)) for each in (power, goals))
         update(
-            learner.inverse_model,
-            torch.cat([heard.expand_as(y), y], 1),
-            x.repeat(1, 2, 1, 1),
-            weights.repeat(1, 2, 1),
+            learner.inverse_model, torch.cat([heard.expand_as(y), y], 1), x.repeat(1, 2, 1, 1), weights.repeat(1, 2, 1)
         )
         update(
-            learner.forward_model,
-            torch.cat([x, tried], 1),
-            torch.cat([y, learner.sound_scaler(spoken.features)], 1),
+            learner.forward_model, torch.cat([x, tried], 1), torch.cat([y, learner.sound_scaler(spoken.features)], 1)
         )
 
     @torch.no_grad()
@@ -102,10 +94,8 @@ class ActivePractice(Practice):
         def improve(member: int, groups: Tensor) -> Tensor:
             memory, results = self.memory[member % len(self.memory)].to(goals), []
             for start in groups.tolist():
-                attempts, generator = (
-                    imitations[member, start : start + _GROUP],
-                    generator_for(self.seed, occasion, start),
-                )
+                attempts = imitations[member, start : start + _GROUP]
+                generator = generator_for(self.seed, occasion, start)
                 percept = Percept(goals[start : start + _GROUP], channel=self.channel)
                 rehearsal = Rehearsal(percept, self.tube, learner.prior, generator, memory, **self.prices)
                 for strategy in self.strategies:

@@ -12,16 +12,7 @@ from vocallearn.simulators.base import PARAMETERS
 
 # Shares of their range over which parameters wander. Those left out stay neutral, so the velum stays shut.
 _TRACT = dict.fromkeys(("HX", "HY", "JX", "JA", "LP", "VS", "TS1", "TS2", "TS3"), 0.22)
-_TRACT |= {
-    "LD": 0.09,
-    "TCX": 0.14,
-    "TCY": 0.17,
-    "TTX": 0.2,
-    "TTY": 0.14,
-    "TBX": 0.12,
-    "TBY": 0.08,
-    "F0": 0.015,
-}
+_TRACT |= {"LD": 0.09, "TCX": 0.14, "TCY": 0.17, "TTX": 0.2, "TTY": 0.14, "TBX": 0.12, "TBY": 0.08, "F0": 0.015}
 
 
 @dataclass

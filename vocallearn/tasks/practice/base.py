@@ -9,7 +9,7 @@ from vocallearn.data.syllables import Examples
 from vocallearn.distributed import shared_out
 from vocallearn.errors import InputError
 from vocallearn.simulators import Synthesizer, VocalTractLab
-from vocallearn.tasks.imitation import learn_examples, update
+from vocallearn.tasks.imitation import learn_examples, learn_pairs
 from vocallearn.tasks.learner import Learner
 
 
@@ -42,6 +42,4 @@ class LearnFromImitations(Practice):
         articulation, features = spoken
         if not isinstance(self.body, VocalTractLab):
             features = torch.stack([shared_out(self.body.features, member) for member in articulation])
-        x, y = learner.articulation_scaler(articulation), learner.sound_scaler(features)
-        update(learner.forward_model, x, y)
-        update(learner.inverse_model, y, x)
+        learn_pairs(learner, articulation, features)

@@ -29,6 +29,7 @@ class Rehearsal:
     memory: Tensor | None = None  # (movements, time, 30) that the learner has made before
     oddness: float = 0.1  # the price of an unusual posture
     roughness: float = 3.0  # and of a jerky path
+    freedom: Tensor | float = 1.0  # (batch, time, 1): how far polishing may change each frame, from 0 to 1
 
     def cost(self, attempts: Tensor, attention: Tensor | float = 1) -> Tensor:
         """`(batch,)`: the perceived distance from the goals, weighted over time, plus the prior's prices."""
@@ -127,17 +128,20 @@ class Polish:
 
     @torch.enable_grad()
     def __call__(self, attempts: Tensor, rehearsal: Rehearsal) -> Tensor:
-        lengths, basis = rehearsal.goals.lengths, rehearsal.prior.basis
-        start = _smoothed(attempts, lengths)
+        lengths, freedom = rehearsal.goals.lengths, rehearsal.freedom
+        start = attempts.lerp(_smoothed(attempts, lengths), freedom)
         change = torch.zeros_like(attempts, requires_grad=True)
+
+        def candidate() -> Tensor:
+            return start + freedom * _smoothed(change, lengths) @ rehearsal.prior.basis
+
         optimizer = torch.optim.Adam([change], self.rate, betas=(0.8, 0.95))
         for step in range(self.steps):
             optimizer.param_groups[0]["lr"] = self.rate * min(1, 2 * (1 - step / self.steps))
-            candidate = start + _smoothed(change, lengths) @ basis
             optimizer.zero_grad()
-            rehearsal.cost(candidate).sum().backward(inputs=[change])
+            rehearsal.cost(candidate()).sum().backward(inputs=[change])
             optimizer.step()
-        return rehearsal.tube.clip(start + _smoothed(change.detach(), lengths) @ basis)
+        return rehearsal.tube.clip(candidate().detach())
 
 
 def _smoothed(x: Tensor, lengths: Tensor | None, passes: int = 3) -> Tensor:
