@@ -13,7 +13,7 @@ from vocallearn.simulators import VocalTractLab
 from vocallearn.tasks.transcriber import Transcriber
 
 _MARGIN = 10  # frames of silence around a sound, since a recording may start at a burst
-_TRANSITION = 3  # frames on each side that belong to a consonant
+_TRANSITION = 6  # frames on each side that belong to a consonant
 
 
 def gestures_for(powers: Sequence[Tensor], transcriber: Transcriber, voice: VocalTractLab) -> tuple[Tensor, Tensor]:

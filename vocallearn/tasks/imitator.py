@@ -18,13 +18,14 @@ from vocallearn.tasks.practice.perception import Percept
 from vocallearn.tasks.practice.strategies import Polish, Rehearsal, Strategy
 
 _F0, _PRESSURE = PARAMETERS.index("F0"), PARAMETERS.index("PR")
+_INVERSE_SHARE = 0.3  # of a vowel in the first pass; the rest is its gesture
 
 
 class Imitator(nn.Module):
     """From `Heard` recordings to articulation with their timing and intonation, in the learner's own register.
 
     The first pass is the inverse model's. A learner with a transcriber makes the consonants by its own gestures
-    instead, and does not polish them; each vowel starts halfway between its gesture and the inverse model's.
+    instead, and does not polish them; each vowel starts between its gesture and the inverse model's answer.
 
     Args:
         strategies: what improves the first pass; by default polishing, and with an empty list nothing.
@@ -89,7 +90,7 @@ class Imitator(nn.Module):
         if (transcriber := self.learner.transcriber) is not None:
             powers = [piece.power.to(attempts) for piece in pieces]
             gestures, rehearsal.freedom = gestures_for(powers, transcriber, self.voice)
-            attempts = torch.lerp(gestures, attempts, rehearsal.freedom / 2)
+            attempts = torch.lerp(gestures, attempts, _INVERSE_SHARE * rehearsal.freedom)
         attempts = self.tube.clip(hold_last(attempts, goals.lengths))
         for strategy in self.strategies:
             attempts = strategy(attempts, rehearsal)

@@ -8,7 +8,7 @@ from vocallearn.features.mel import BANDS, FLOOR_DB, log_mel
 from vocallearn.seeding import generator_for, initialise
 
 _CHANNELS, _DILATIONS = 96, (1, 2, 4, 8, 1, 2, 4)
-_CHANGE_COST = 4.0  # of log-probability, for each new phone
+_CHANGE_COST = 6.0  # of log-probability, for each new phone
 
 
 class Transcriber(nn.Module):
