@@ -3,12 +3,12 @@
 defaults:
   - refine
 
-iterations: 6
+iterations: 8
 data:
   examples: 0
 model:
   inverse:
-    forgetting: 0.4  # so that babbling, and then early attempts, give way to better ones
+    forgetting: 0.6  # so that babbling, and then early attempts, give way to better ones
 practice:
   budget: 16
   babbling:
