@@ -94,7 +94,6 @@ def test_the_same_sound_in_any_format_gives_the_same_imitation(syllables, tube, 
     spectra = log_mel(tube.mel_power(torch.stack([each[:50] for each in imitations])))
     differences = dict(zip(saves, (spectra - spectra[0]).abs().mean((1, 2)).tolist(), strict=True))
     assert all(differences[name] <= save[-1] for name, save in saves.items()), str(differences)
-    print(differences)
 
 
 def test_refinement_on_recordings_learns_the_voice_and_names_bad_files(syllables, tmp_path, capsys):

@@ -92,14 +92,20 @@ def test_a_checkpoint_predicts_what_was_scored_and_goes_on_learning(refined, voi
     assert errors[1] < errors[0] and errors[2].item() == pytest.approx(errors[1].item(), rel=1e-3)
 
 
-def test_stored_checkpoints_open_and_others_are_refused(tmp_path):
-    expected = torch.load(STORED / "expected-v1.pt")
-    assert_close(
-        Learner.load(STORED / "learner-v1.ckpt").imitate(expected["features"]),
-        expected["articulation"],
-        atol=1e-3,
-        rtol=1e-4,
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_learner_opens_whole(version):
+    expected, learner = (
+        torch.load(STORED / f"expected-v{version}.pt"),
+        Learner.load(STORED / f"learner-v{version}.ckpt"),
     )
+    assert_close(learner.imitate(expected["features"]), expected["articulation"], atol=1e-3, rtol=1e-4)
+    assert learner.bounded == (learner.transcriber is not None) == (version == 2)
+    if version == 2:
+        assert_close(learner.transcriber(expected["power"]), expected["phones"], atol=1e-3, rtol=0)
+
+
+def test_a_stored_controller_opens_and_other_files_are_refused(tmp_path):
+    expected = torch.load(STORED / "expected-v1.pt")
     assert_close(
         load_controller(STORED / "controller-v1.ckpt").network(expected["motion"]),
         expected["activation"],

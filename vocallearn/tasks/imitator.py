@@ -46,7 +46,7 @@ class Imitator(nn.Module):
     ) -> None:
         super().__init__()
         self.learner, self.tube, self.voice = learner, tube, voice or VocalTractLab()
-        self.strategies = [Polish(40, 0.04)] if strategies is None else list(strategies)
+        self.strategies = [Polish(20, 0.04)] if strategies is None else list(strategies)
         self.channel, self.oddness, self.roughness = channel, oddness, roughness
 
     @torch.no_grad()
