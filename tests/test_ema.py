@@ -78,8 +78,17 @@ def test_real_files(shared):
         csv_text(HEADER[::-1], ROWS[:, ::-1]) + ",,,,\n",
         csv_text(["Time (ms)", *(f"{name[:2]}_{name[2]} [cm]" for name in HEADER[1:])], ROWS * ([1000] + [0.1] * 12)),
         csv_text(HEADER, ROWS * ([1] + [-1, 1] * 6)),
+        "# time, in seconds\n# " + csv_text(HEADER, ROWS),
     ],
-    ids=["BOM and CRLF", "decimal commas", "title, tabs, case, blank rows", "other order", "units", "x forward"],
+    ids=[
+        "BOM and CRLF",
+        "decimal commas",
+        "title, tabs, case, blank rows",
+        "other order",
+        "units",
+        "x forward",
+        "numpy",
+    ],
 )
 def test_csv_as_people_save_it_reads_the_same(tmp_path, text):
     recording = read_ema(written(tmp_path / "a.CSV", text))
@@ -112,6 +121,7 @@ def test_textgrids(tmp_path, encoding):
         ("a.ema", mocha_bytes()[:100], "truncated"),
         ("a.ema", mocha_bytes().replace(b"NumFrames 150", b"NumFrames 999999999999"), "truncated"),
         ("a.csv", csv_text(HEADER, ROWS)[:-40], "truncated"),
+        ("a.csv", csv_text(HEADER, ROWS).replace("\n0.0,", "\n#DIV/0!,"), "line 2: expected a finite number"),
         ("a.csv", csv_text(HEADER[:-2], ROWS[:, :-2]), "missing channels TRx, TRy"),
         ("a.csv", csv_text(HEADER, ROWS * ([1] + [0.1] * 12)), "implausible units"),
         ("a.csv", csv_text(HEADER, ROWS * ([1000] + [1] * 12)), "times must be in seconds"),

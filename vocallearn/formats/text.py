@@ -1,6 +1,7 @@
 """Opening and parsing a user's file, with errors that name it."""
 
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from vocallearn.errors import InputError
 MAX_TEXT_BYTES = 100 * 2**20
 MAX_LINES = 2_000_000
 MAX_SECONDS = 600  # of any one recording, score or trajectory
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #N/A or #DIV/0!
 
 
 def check_file(path: Path, max_bytes: int) -> None:
@@ -49,7 +51,7 @@ def numbered_lines(text: str, name: str | Path, strip: bool = True) -> list[tupl
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{name}: has over {MAX_LINES:,} lines, which is the limit")
     lines = ((number, line.strip() if strip else line) for number, line in enumerate(text.split("\n"), 1))
-    return [(number, line) for number, line in lines if line.strip(',;" \t') and not line.startswith("#")]
+    return [(number, line) for number, line in lines if line.strip(',;" \t') and not _COMMENT.match(line)]
 
 
 def files_under(folder: Path, suffixes: Sequence[str]) -> list[Path]:

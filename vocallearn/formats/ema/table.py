@@ -13,6 +13,7 @@ from vocallearn.formats.text import numbered_lines, parse_number, read_text
 
 _UNITS = {"s": 1, "sec": 1, "ms": 1e-3, "mm": 1, "cm": 10, "m": 1000}  # to s and mm
 _WITH_UNIT = re.compile(rf"(.*?)[ _(\[/]+({'|'.join(_UNITS)})[)\]]?")
+_COMMENTED_HEADER = re.compile(r"^#(?=.*\bTT.?x)", re.IGNORECASE | re.MULTILINE)  # as numpy.savetxt writes it
 
 
 def read_table(path: Path) -> Track:
@@ -20,7 +21,7 @@ def read_table(path: Path) -> Track:
 
     An empty cell or NaN is a dropout.
     """
-    lines = numbered_lines(read_text(path), path, strip=False)
+    lines = numbered_lines(_COMMENTED_HEADER.sub("", read_text(path), count=1), path, strip=False)
     try:
         for index, (_, line) in enumerate(lines[:50]):
             for separator in ",;\t|":
