@@ -108,6 +108,20 @@ def test_refinement_on_recordings_learns_the_voice_and_names_bad_files(syllables
     assert Learner.load(tmp_path / "run").inverse_model.readout.frames > Learner.load().inverse_model.readout.frames
 
 
+def test_a_run_on_recordings_resumes_with_its_own_learner(syllables, tmp_path):
+    for index, audio in enumerate(syllables.audio[:2]):
+        write_audio(tmp_path / f"voice/{index}.wav", audio, 44_100)
+    start = Path(shutil.copy(ROOT / "tests/stored/learner-v1.ckpt", tmp_path))
+    folder = train(
+        tmp_path / "run", "data=recordings", f"data.root={tmp_path / 'voice'}", f"start_from={start}", "iterations=0"
+    )
+    start.unlink()
+    (folder / "metrics.json").unlink()
+    (folder / "config.yaml").write_text((folder / "config.yaml").read_text().replace("iterations: 0", "iterations: 1"))
+    assert run("resume", folder) == 0
+    assert len(metrics(folder)["iterations"]) == 2 and Learner.load(folder).transcriber is None
+
+
 @pytest.mark.parametrize("name", ["example05.ges", "example05.seg", "kakadu-tract-sequence.txt"])
 def test_synthesize_reads_each_kind_of_file(shared, tmp_path, name):
     assert run("synthesize", shared / "vocaltractlab" / name, "--out", tmp_path / "a.wav", "--simulator", "tube") == 0
