@@ -11,7 +11,7 @@ from vocallearn.simulators.tube import tube_for
 from vocallearn.simulators.tube.tract import DEFAULT_WEIGHTS
 from vocallearn.simulators.tube.waveguide import _CONSTANTS, LEAST_AREA, SOUND_SPEED, Waveguide, _Line
 from vocallearn.tasks.practice.perception import Percept
-from vocallearn.tasks.practice.strategies import Explore, Polish, Recall, Rehearsal
+from vocallearn.tasks.practice.strategies import Polish, Recall, Rehearsal
 from vocallearn.tasks.prior import MovementPrior
 
 FREQUENCIES = torch.arange(50.0, 4000, 2)
@@ -124,7 +124,7 @@ def test_descent_from_neutral_reaches_a_vowel_that_vocaltractlab_confirms(tube, 
     assert_close(reached, wanted, rtol=0.05, atol=0)
 
 
-@pytest.mark.parametrize("strategy", [Explore(), Polish(15), Recall()], ids=lambda each: type(each).__name__)
+@pytest.mark.parametrize("strategy", [Polish(15), Recall()], ids=lambda each: type(each).__name__)
 def test_each_strategy_brings_a_sloppy_attempt_nearer_to_its_goal(tube, syllables, device, strategy):
     tube, articulation = tube.to(device), syllables.articulation.to(device)
     prior = MovementPrior(30).to(device).fit(articulation[:4])

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from vocallearn.padding import hold_last
-from vocallearn.seeding import smooth_noise
 from vocallearn.simulators import TubeTract
 from vocallearn.tasks.practice.perception import Percept
 from vocallearn.tasks.prior import MovementPrior
@@ -41,10 +40,6 @@ class Rehearsal:
         """For each goal, the cheapest of its candidates."""
         cheapest = torch.stack([self.cost(each, attention) for each in candidates]).argmin(0)
         return self.tube.clip(torch.stack(list(candidates))[cheapest, torch.arange(len(cheapest))])
-
-    def wobble(self, attempts: Tensor, width: float) -> Tensor:
-        """A smooth random movement, as large as the prior's own spread and `width` frames slow."""
-        return smooth_noise(attempts.shape, width, self.generator).to(attempts) @ self.prior.basis
 
     def uniform(self, attempts: Tensor, low: float, high: float) -> Tensor:
         """One number for each attempt, as `(batch, 1, 1)`."""
@@ -96,27 +91,6 @@ class Recall:
             candidates.append(spliced if self.trial is None else self.trial(spliced, rehearsal))
         candidates.append(attempts if self.trial is None else self.trial(attempts, rehearsal))
         return rehearsal.best(candidates, attention=torch.where(time < frames // 2, 3, 0.3))
-
-
-@dataclass
-class Explore:
-    """Add a smooth random gesture at a random moment, and keep it if it helps. This can jump to a closure."""
-
-    rounds: int = 4
-    tries: int = 8
-    size: float = 1.0
-
-    def __call__(self, attempts: Tensor, rehearsal: Rehearsal) -> Tensor:
-        time = torch.arange(attempts.shape[1], device=attempts.device)[:, None]
-
-        def proposal(best: Tensor) -> Tensor:
-            moment = torch.multinomial(rehearsal.goals.weights.cpu().square(), 1, generator=rehearsal.generator)
-            bump = torch.exp(-0.5 * ((time - moment.to(best)[..., None]) / rehearsal.uniform(best, 3, 8)).square())
-            return best + self.size * rehearsal.uniform(best, 0.2, 1) * bump * rehearsal.wobble(best, 12)
-
-        for _ in range(self.rounds):
-            attempts = rehearsal.best([attempts, *(proposal(attempts) for _ in range(self.tries))])
-        return attempts
 
 
 @dataclass
