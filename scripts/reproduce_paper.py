@@ -16,6 +16,7 @@ import numpy as np
 from vocallearn.data.corpus import Corpus, Take
 from vocallearn.report import figures
 from vocallearn.report.crossval import COLUMNS, score_cells, with_spread
+from vocallearn.report.imitation import SCORES
 from vocallearn.report.page import Page
 from vocallearn.simulators import VocalTractLab
 from vocallearn.tasks.checkpoint import read_checkpoint, state_under
@@ -57,7 +58,7 @@ def table_1(crossval: dict) -> Table:
     for model, paper in TABLE_1.items():
         rows += [
             [model.upper(), *score_cells(crossval["models"][model])],
-            [f"{model.upper()}, paper", *map(str, paper), "", ""],
+            [f"{model.upper()}, paper", *(f"{each:.3f}" for each in paper), "", ""],
         ]
     return ["", *COLUMNS.values()], rows
 
@@ -95,7 +96,7 @@ def figure_4(run: dict) -> figures.Figure:
         errors = np.array([[scores[measure] for scores in member["iterations"]] for member in run["members"]])
         each.errorbar(range(errors.shape[1]), errors.mean(0), errors.std(0), color=figures.BLUE, label="vocallearn")
         each.plot(ITERATIONS, paper[3], "o", color=figures.GREY, label="paper")
-        each.set(xlabel="iteration", title=measure, ylim=0)
+        each.set(xlabel="iteration", title=SCORES[measure], ylim=(0, 1.1 * max(errors.max(), *paper[3])))
     axes[0, 0].legend(frameon=False)
     return figure
 
