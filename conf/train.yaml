@@ -1,6 +1,7 @@
 defaults:
   - _self_
   - data: null
+  - ear: null
   - model: null
   - simulator: null
   - practice: null

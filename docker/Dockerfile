@@ -5,7 +5,7 @@ FROM python:3.11-slim
 COPY . /source
 RUN pip install --no-cache-dir /source && rm -rf /source
 
-ENV VOCALLEARN_CACHE=/project/.cache MPLCONFIGDIR=/tmp/matplotlib
+ENV VOCALLEARN_CACHE=/project/.cache HF_HOME=/project/.cache/huggingface MPLCONFIGDIR=/tmp/matplotlib
 WORKDIR /project
 ENTRYPOINT ["vocallearn"]
 CMD ["train"]

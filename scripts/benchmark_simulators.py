@@ -69,6 +69,10 @@ def main() -> None:
             f"{seconds(imitate, tutor.audio[:count].flatten(), runs=1):.2f} s for {count / 2} s" for count in (1, 2, 20)
         )
         print(f"{label}: " + ", ".join(times))
+    long = tutor.audio[:60].flatten()
+    print(
+        f"Articulation in one pass: {30 / seconds(lambda: imitator([hear(long, voice.sample_rate)])):.0f} x real time"
+    )
 
 
 if __name__ == "__main__":

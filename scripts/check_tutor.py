@@ -1,6 +1,6 @@
 """Check the tutor's 64 syllables: closures, voicing, spectrograms, and what a recogniser of English hears.
 
-Needs the `recogniser` extra. Usage: python scripts/check_tutor.py REPORT.html
+Usage: python scripts/check_tutor.py REPORT.html
 """
 
 import argparse

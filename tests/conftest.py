@@ -4,9 +4,10 @@ from pathlib import Path
 import hypothesis
 import pytest
 import torch
-from helpers import TINY_ACTIVE, TINY_TRACK, train
+from helpers import TINY_ACTIVE, TINY_PRETRAIN, TINY_TRACK, tiny_encoder, train
 
 from vocallearn.data.corpus import Corpus
+from vocallearn.formats.audio import write_audio
 from vocallearn.simulators import TubeTract, VocalTractLab
 
 hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
@@ -65,3 +66,23 @@ def refined(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tracked(tmp_path_factory):
     return train(tmp_path_factory.mktemp("tracked") / "run", *TINY_TRACK)
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    return tiny_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def pretrained(tmp_path_factory, encoder):
+    """A small network that has learnt from the synthetic sentences, through a random encoder."""
+    return train(tmp_path_factory.mktemp("pretrained") / "run", *TINY_PRETRAIN, f"ear.model={encoder}")
+
+
+@pytest.fixture(scope="session")
+def talks(tmp_path_factory, syllables):
+    """A folder of four recordings of a higher voice."""
+    root = tmp_path_factory.mktemp("talks") / "my voice, take=1"
+    for index in range(4):
+        write_audio(root / f"{index}.wav", syllables.audio[[index, index + 4]].flatten(), 50_000)
+    return root

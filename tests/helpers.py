@@ -2,6 +2,7 @@ import json
 import sys
 
 import numpy as np
+import torch
 
 from vocallearn.cli.main import main
 from vocallearn.formats.ema import CHANNELS
@@ -17,7 +18,26 @@ TINY_ACTIVE = [
     *(*TINY, "iterations=2", "practice.budget=1"),
     *("practice.strategies.recall.trial.steps=2", "practice.strategies.polish.steps=8"),
 ]
+TINY_PRETRAIN = [
+    *("experiment=pretrain", "data.parts=2", "ear.layers=[1,2]", "model.inverse.hidden_size=32", "components=3"),
+    *("iterations=2", "practice.steps=30", "practice.examples=1", "practice.learning_rate=0.01"),
+]
 TINY_TRACK = ["experiment=track", "data.corpus.sentences=6", "data.folds=2", "model.growth.samples=300"]
+
+
+def tiny_encoder(folder, family="Wav2Vec2"):
+    import transformers
+
+    sizes = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 32}
+    convolutions = {"conv_dim": [16] * 7, "num_conv_pos_embeddings": 8, "num_conv_pos_embedding_groups": 2}
+    torch.manual_seed(0)
+    config = getattr(transformers, f"{family}Config")(**sizes, **convolutions)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    return str(folder)
+
+
+def run(*arguments):
+    return main(list(map(str, arguments)))
 
 
 def train(out, *overrides):

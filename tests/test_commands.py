@@ -9,10 +9,9 @@ import numpy as np
 import pytest
 import soundfile
 import torch
-from helpers import csv_text, ema_table, metrics, train
+from helpers import csv_text, ema_table, metrics, run, train
 from scipy.signal import resample_poly
 
-from vocallearn.cli.main import main
 from vocallearn.features import log_mel
 from vocallearn.features.hearing import hear
 from vocallearn.features.pitch import pitch_contour
@@ -23,10 +22,6 @@ from vocallearn.tasks.imitator import Imitator
 from vocallearn.tasks.learner import Learner
 
 ROOT = Path(__file__).parents[1]
-
-
-def run(*arguments):
-    return main(list(map(str, arguments)))
 
 
 def test_a_trained_model_imitates_a_person_audibly(refined, shared, tmp_path):
@@ -94,32 +89,6 @@ def test_the_same_sound_in_any_format_gives_the_same_imitation(syllables, tube, 
     spectra = log_mel(tube.mel_power(torch.stack([each[:50] for each in imitations])))
     differences = dict(zip(saves, (spectra - spectra[0]).abs().mean((1, 2)).tolist(), strict=True))
     assert all(differences[name] <= save[-1] for name, save in saves.items()), str(differences)
-
-
-def test_refinement_on_recordings_learns_the_voice_and_names_bad_files(syllables, tmp_path, capsys):
-    root = tmp_path / "my voice, take=1"
-    for index, audio in enumerate(syllables.audio[[0, 1, 4, 5]]):
-        write_audio(root / f"{index}.wav", audio, 50_000)
-    (root / "bad.wav").touch()
-    assert run("train", "data=recordings", f"data.root={root}", "iterations=1", f"out={tmp_path / 'run'}") == 1
-    assert "bad.wav: the file is empty" in capsys.readouterr().err
-    before, after = metrics(tmp_path / "run")["iterations"]
-    assert after["distance_db"] < before["distance_db"]
-    assert Learner.load(tmp_path / "run").inverse_model.readout.frames > Learner.load().inverse_model.readout.frames
-
-
-def test_a_run_on_recordings_resumes_with_its_own_learner(syllables, tmp_path):
-    for index, audio in enumerate(syllables.audio[:2]):
-        write_audio(tmp_path / f"voice/{index}.wav", audio, 44_100)
-    start = Path(shutil.copy(ROOT / "tests/stored/learner-v1.ckpt", tmp_path))
-    folder = train(
-        tmp_path / "run", "data=recordings", f"data.root={tmp_path / 'voice'}", f"start_from={start}", "iterations=0"
-    )
-    start.unlink()
-    (folder / "metrics.json").unlink()
-    (folder / "config.yaml").write_text((folder / "config.yaml").read_text().replace("iterations: 0", "iterations: 1"))
-    assert run("resume", folder) == 0
-    assert len(metrics(folder)["iterations"]) == 2 and Learner.load(folder).transcriber is None
 
 
 @pytest.mark.parametrize("name", ["example05.ges", "example05.seg", "kakadu-tract-sequence.txt"])

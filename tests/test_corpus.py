@@ -8,12 +8,12 @@ import torch
 
 from vocallearn import storage
 from vocallearn.data.corpus import Corpus, Take
-from vocallearn.data.phones import CONSONANTS, VOWELS
 from vocallearn.data.syllables import Syllables
 from vocallearn.errors import InputError
 from vocallearn.evaluation.listener import Listener
 from vocallearn.evaluation.scorer import Verdict
 from vocallearn.features import MelPower
+from vocallearn.phonetics.phones import CONSONANTS, VOWELS
 from vocallearn.simulators.base import PARAMETERS
 from vocallearn.storage import Cache, write_atomically
 

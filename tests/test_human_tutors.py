@@ -1,22 +1,21 @@
-from itertools import groupby, pairwise, product
+from itertools import pairwise, product
+from pathlib import Path
 
 import pytest
 import torch
-from helpers import train
 from hypothesis import given
 from hypothesis import strategies as st
 
 from vocallearn.data.corpus import Corpus
-from vocallearn.data.nonsense import nonsense_syllables, spoken_word
-from vocallearn.data.phones import PHONES, SILENCE, among
-from vocallearn.data.voices import VariedVoices
-from vocallearn.data.word import Word
 from vocallearn.features.hearing import hear
+from vocallearn.phonetics.phones import PHONES, SILENCE
+from vocallearn.phonetics.word import Word
 from vocallearn.simulators.base import PARAMETERS
 from vocallearn.tasks.imitator import Imitator
 from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.transcriber import likeliest_path
 
+STORED = Path(__file__).with_name("stored")
 seeds = st.integers(0, 10_000).map(lambda seed: torch.Generator().manual_seed(seed))
 runs = st.lists(st.tuples(st.sampled_from([*PHONES, *[SILENCE] * 8]), st.integers(1, 12)), max_size=8)
 
@@ -34,12 +33,6 @@ def test_the_likeliest_path_is_the_best_of_all_paths(generator, cost):
 
     best = max(worth(list(path)) for path in product(range(3), repeat=5))
     assert worth(likeliest_path(scores, cost).tolist()) == pytest.approx(best)
-
-
-@given(seeds)
-def test_a_word_made_from_phones_has_those_phones(generator):
-    phones = spoken_word(nonsense_syllables(1.2, generator), 1.2, generator).phones()
-    assert torch.equal(Word.from_phones(phones).phones(), phones)
 
 
 @given(runs)
@@ -71,21 +64,9 @@ def test_the_pretrained_learner_closes_where_the_tutor_does(voice, tube, name):
     assert closure(imitation) == pytest.approx(closure(tutor.articulation[0]), abs=3)
 
 
-def test_varied_voices_are_seeded_and_sound_where_their_phones_are(monkeypatch):
-    monkeypatch.setattr("vocallearn.data.voices.stream._WORDS_PER_PART", 32)
-    first, again = (next(VariedVoices(Corpus(), parts=1).voices()) for _ in range(2))
-    assert torch.equal(first.power, again.power) and first.power.isfinite().all()
-    level = first.power.sum(-1)
-    vowels, silence = among(first.phones, "aeiouEO"), among(first.phones, [SILENCE])
-    assert level[vowels].median() > 100 * level[silence].median()
-    assert max(len(list(groupby(row))) for row in first.phones.tolist()) <= 6
-
-
-def test_pretraining_exports_a_learner_whose_transcriber_has_learnt(tmp_path, monkeypatch):
-    monkeypatch.setattr("vocallearn.data.voices.stream._WORDS_PER_PART", 32)
-    data = "data.parts=1", "data.copies=2", "data.corpus.consonants=[b,k]", "data.corpus.vowels=[a]"
-    sizes = "model.forward.hidden_size=20", "model.inverse.hidden_size=20", "listener.variants=1", "listener.steps=20"
-    steps = "transcriber.steps=25", "transcriber.precision=32-true"
-    learner = Learner.load(train(tmp_path / "run", "experiment=pretrain", *data, *sizes, *steps) / "learner.ckpt")
-    fresh = next(VariedVoices(Corpus(), parts=1, seed=1).voices())
-    assert learner.transcriber.loss(fresh.power, fresh.phones) < 0.8 * torch.tensor(len(PHONES)).log()
+def test_a_stored_learner_with_a_transcriber_imitates_as_it_did(tube):
+    """The expected articulation is what 0.2.0 made of this sound."""
+    expected, learner = torch.load(STORED / "imitation-v2.pt"), Learner.load(STORED / "learner-v2.ckpt")
+    for name, strategies, tolerance in (("fast", [], 1e-4), ("polished", None, 0.02)):
+        (imitation,) = Imitator(learner, tube, strategies)([hear(expected["audio"].float(), 16_000)])
+        assert ((imitation - expected[name]).abs() / tube.limits.diff(dim=0)).max() < tolerance

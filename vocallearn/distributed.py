@@ -14,6 +14,13 @@ def own_share(items: int) -> slice:
     return slice(items * rank // world, items * (rank + 1) // world)
 
 
+def own_draws(step: int, count: int) -> range:
+    """The numbers of this process's `count` draws in a step. No other step or process has them."""
+    rank, world = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
+    first = (step * world + rank) * count
+    return range(first, first + count)
+
+
 def shared_out(function: Callable[..., Tensor], *batches: Tensor) -> Tensor:
     """`function(*batches)`, with each process computing its share and all receiving the whole."""
     if not dist.is_initialized():

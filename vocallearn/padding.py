@@ -41,6 +41,15 @@ def hold_last(x: Tensor, lengths: Tensor | None) -> Tensor:
     return _take_frames(x, torch.arange(x.shape[-2], device=x.device).minimum(lengths[:, None] - 1))
 
 
+def smoothed(x: Tensor, lengths: Tensor | None, passes: int = 1) -> Tensor:
+    """A binomial filter over time: (1, 2, 1) / 4 in each pass, with each sequence's ends held."""
+    for _ in range(passes):
+        x = hold_last(x, lengths)
+        held = torch.cat([x[..., :1, :], x, x[..., -1:, :]], -2)
+        x = (2 * x + held[..., :-2, :] + held[..., 2:, :]) / 4
+    return x
+
+
 def reverse(x: Tensor, lengths: Tensor | None) -> Tensor:
     """Reverse each sequence in time; the padding stays at the end."""
     if lengths is None:

@@ -1,23 +1,14 @@
 # @package _global_
-# The learner that ships with the package, from synthetic speech alone. It writes learner.ckpt.
+# A learner of running speech, from the synthetic tutor's articulation. `data=recordings` goes on from it.
 defaults:
-  - /imitation@_here_
-  - override /data: voices
-  - override /model: bidirectional
+  - /voice@_here_
+  - override /data: sentences
+  - override /ear: wav2vec2
+  - override /model: conv
+  - override /simulator: tube
+  - override /practice: gradient_examples
 
-run: vocallearn.cli.experiments.pretrain.run
+iterations: 4
 export: true
-transcriber:
-  steps: 5000  # of 32 words
-  learning_rate: 4.0e-3
-  precision: bf16-mixed  # 32-true is faster on a processor without bfloat16
-listener:
-  variants: 14
-  steps: 1500
-model:
-  forward:
-    hidden_size: 150
-    ridge: 10.0
-  inverse:
-    hidden_size: 600
-    ridge: 30.0
+bounded: false  # true keeps imitations within the range that each parameter had in the examples
+components: 48  # of the Gaussian mixture that is the prior over postures

@@ -3,8 +3,10 @@
 defaults:
   - /imitation@_here_
   - override /data: syllables
+  - override /ear: mfcc
   - override /model: bidirectional
   - override /simulator: vtl
   - override /practice: active
 
 iterations: 4
+components: 1  # of the Gaussian mixture that is the prior over postures

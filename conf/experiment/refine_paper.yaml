@@ -3,6 +3,7 @@
 defaults:
   - /imitation@_here_
   - override /data: syllables
+  - override /ear: mfcc
   - override /model: paper_esn
   - override /simulator: vtl
   - override /practice: imitation

@@ -16,8 +16,8 @@ from omegaconf import DictConfig, OmegaConf
 from vocallearn.data.corpus import Corpus
 from vocallearn.errors import InputError, SimulatorError
 from vocallearn.evaluation.scorer import Scorer
-from vocallearn.features import MFCC
-from vocallearn.nn import EchoStateNetwork, ensemble
+from vocallearn.features import MFCC, Ear
+from vocallearn.nn import ConvNetwork, EchoStateNetwork, ensemble
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import VocalTractLab
 from vocallearn.simulators.base import PARAMETERS
@@ -25,7 +25,7 @@ from vocallearn.tasks.checkpoint import CHECKPOINT, CheckpointFiles, SaveEachEpo
 from vocallearn.tasks.closed_form import ClosedFormDDP
 from vocallearn.tasks.learner import Learner
 
-_SIZES = {"forward": (len(PARAMETERS), MFCC.out_features), "inverse": (MFCC.out_features, len(PARAMETERS))}
+_SIDES = ("forward", "inverse")
 
 
 def instantiate(node: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -42,6 +42,12 @@ def plain(config: DictConfig) -> dict[str, Any]:
     return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)  # type: ignore[return-value]
 
 
+def refuse_groups(config: DictConfig, *unused: str) -> None:
+    """Hydra lets any experiment be given any group."""
+    if given := [group for group in unused if group in config]:
+        raise InputError(f"experiment={config.name} has no use for {' or '.join(given)}")
+
+
 def iterations(config: DictConfig) -> int:
     count = config.get("iterations", 0)
     if not isinstance(count, int) or count < 0:
@@ -51,11 +57,16 @@ def iterations(config: DictConfig) -> int:
 
 def members(model: DictConfig, seed: int, repeats: int) -> dict[str, dict[str, Any]]:
     """The ensemble that `model` spans, by name: each combination of its listed settings, `repeats` times."""
-    base = plain(model)
-    listed = {(side, key): value for side in _SIZES for key, value in base[side].items() if isinstance(value, list)}
+    base = {side: settings for side, settings in plain(model).items() if side in _SIDES and settings is not None}
+    listed = {
+        (side, key): value
+        for side in base
+        for key, value in base[side].items()
+        if isinstance(value, list) and key != "dilations"
+    }
     spanned = {}
     for *values, own_seed in product(*listed.values(), range(seed, seed + repeats)):
-        settings: dict[str, Any] = {side: dict(base[side]) for side in _SIZES} | {"seed": own_seed}
+        settings: dict[str, Any] = {side: dict(base[side]) for side in base} | {"seed": own_seed}
         for (side, key), value in zip(listed, values, strict=True):
             settings[side][key] = value
         parts = [f"{side}.{key}={settings[side][key]}" for side, key in listed] + [f"seed={own_seed}"]
@@ -65,14 +76,24 @@ def members(model: DictConfig, seed: int, repeats: int) -> dict[str, dict[str, A
     return spanned
 
 
-def learner(settings: Sequence[Mapping[str, Any]], bounded: bool = False) -> Learner:
-    """A learner whose networks are ensembles of these members."""
+def learner(
+    settings: Sequence[Mapping[str, Any]], bounded: bool = False, ear: Ear | None = None, components: int = 1
+) -> Learner:
+    """A learner whose reservoirs are ensembles of these members."""
+    ear = ear or MFCC()
+    sizes = ear.out_features, ear.stride * len(PARAMETERS)
 
-    def network(side: str, member: Mapping[str, Any]) -> EchoStateNetwork:
-        return instantiate(member[side], *_SIZES[side], generator=generator_for(member["seed"], side))
+    def network(side: str, *sizes: int) -> Any:
+        if side not in settings[0]:
+            return None
+        built = [instantiate(each[side], *sizes, generator=generator_for(each["seed"], side)) for each in settings]
+        if isinstance(built[0], EchoStateNetwork):
+            return ensemble(built)
+        if len(built) > 1 or not isinstance(built[0], ConvNetwork):
+            raise InputError(f"model.{side} must be reservoirs, or one ConvNetwork; use a sweep for several")
+        return built[0]
 
-    forward, inverse = (ensemble([network(side, member) for member in settings]) for side in _SIZES)
-    return Learner(forward, inverse, bounded)
+    return Learner(network("forward", *reversed(sizes)), network("inverse", *sizes), bounded, ear, components)
 
 
 def scorer(corpus: Corpus, listener: DictConfig, voice: VocalTractLab) -> Scorer:
@@ -81,9 +102,13 @@ def scorer(corpus: Corpus, listener: DictConfig, voice: VocalTractLab) -> Scorer
         raise InputError("listener.variants and listener.held_out must be 1 or more")
     separate, variants = corpus.with_seed("listener"), listener.variants + listener.held_out
     audio = separate.load(separate.takes(range(variants))).audio.unflatten(0, (variants, -1))
-    warp = round(corpus.tutor.tract_length() / voice.tract_length(), 2)
+    warp = tract_ratio(corpus.tutor, voice)
     scale = (corpus.load(corpus.takes([variant])).audio for variant in range(listener.get("scale_variants", 0)))
     return Scorer(audio, corpus.labels, listener.held_out, listener.steps, warp, voice.mfcc.floor_db, scale)
+
+
+def tract_ratio(tutor: VocalTractLab, voice: VocalTractLab) -> float:
+    return round(tutor.tract_length() / voice.tract_length(), 2)
 
 
 def logger(folder: Path, name: str) -> TensorBoardLogger:

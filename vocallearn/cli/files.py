@@ -17,7 +17,7 @@ class Inputs:
 
     def __init__(self, paths: Sequence[Path], suffixes: Sequence[str]) -> None:
         self.paths: list[Path] = []
-        self.failed = False
+        self.problems: list[str] = []
         for path in paths:
             found = files_under(path, suffixes) if path.is_dir() else [path]
             if not found:
@@ -33,7 +33,11 @@ class Inputs:
 
     def fail(self, error: Exception) -> None:
         complain(error)
-        self.failed = True
+        self.problems.append(str(error))
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.problems)
 
 
 def free_stem(folder: Path, stem: str, *suffixes: str) -> Path:

@@ -14,12 +14,14 @@ _COMMANDS = {
     "resume": "finish an interrupted run in its own directory",
     "gather": "collect the runs of a sweep into one table and plot",
     "imitate": "imitate recordings with the simulated vocal tract",
-    "synthesize": "turn a gestural score, segment file or tract sequence into sound",
+    "evaluate": "score imitations by Whisper's error rates, and against articulography",
+    "synthesize": "turn a parameter table, gestural score, segment file or tract sequence into sound",
     "track": "infer muscle activations from articulography (EMA)",
 }
 # Lightning's advice is for gradient descent on data loaded by workers.
 _NOISE = (".*does not have many workers", ".*configure_optimizers. returned .None", ".*Skipping val loop",
-          ".*smaller than the logging interval", ".*isinstance.treespec, LeafSpec")  # fmt: skip
+          ".*smaller than the logging interval", ".*isinstance.treespec, LeafSpec",
+          ".*in eval mode at the start")  # fmt: skip
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -14,6 +14,7 @@ from vocallearn.cli.main import quieten_lightning
 from vocallearn.errors import InputError
 
 CONFIG, METRICS, REPORT = "config.yaml", "metrics.json", "report.html"
+PENDING_METRICS = ".metrics.json"  # until the last checkpoint and the export are whole
 
 
 def check_unused(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""`vocallearn synthesize`: sound from one of VocalTractLab's three kinds of file."""
+"""`vocallearn synthesize`: sound from a parameter table, or one of VocalTractLab's three kinds of file."""
 
 import argparse
 from pathlib import Path
@@ -7,28 +7,39 @@ from torch import Tensor
 
 from vocallearn.cli import build
 from vocallearn.errors import InputError
+from vocallearn.features.mel import FRAME_RATE
 from vocallearn.formats.audio import write_audio
 from vocallearn.formats.gestural_score import parse_score
+from vocallearn.formats.parameter_table import read_parameter_table
 from vocallearn.formats.segments import parse_segments
 from vocallearn.formats.text import read_text
 from vocallearn.formats.tract_sequence import STATE_RATE, parse_tract_sequence, resample_frames
 from vocallearn.simulators import VocalTractLab
+from vocallearn.simulators.base import PARAMETERS
 from vocallearn.simulators.tube import tube_for
 
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="vocallearn synthesize", description="Synthesise a file as a WAV.")
-    parser.add_argument("file", type=Path, metavar="FILE", help="a gestural score, segment file or tract sequence")
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="a .csv of parameters, gestural score, segment file or tract sequence"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="FILE.wav")
     parser.add_argument("--simulator", choices=("vtl", "tube"), default="vtl")
     parser.add_argument("--speaker", type=Path, metavar="FILE", help="a VocalTractLab speaker file; default: JD3")
     parser.add_argument("--weights", type=Path, metavar="FILE", help="the tube's weights for that speaker")
     options = parser.parse_args(arguments)
-    if options.out.exists() and options.file.exists() and options.out.samefile(options.file):
-        raise InputError(f"{options.out}: --out would overwrite the input")
-    voice = VocalTractLab(options.speaker, STATE_RATE)
+    if options.out.exists():
+        raise InputError(f"{options.out} already exists and is left as it is; choose another --out")
+    if options.weights and options.simulator != "tube":
+        raise InputError("--weights is for --simulator tube")
+    table = options.file.suffix.lower() in (".csv", ".tsv")
+    voice = VocalTractLab(options.speaker, FRAME_RATE if table else STATE_RATE)
     simulator = voice if options.simulator == "vtl" else tube_for(voice, options.weights).to(build.device())
-    parameters = resample_frames(_parameters(options.file, voice), STATE_RATE, simulator.frame_rate)
+    if table:
+        parameters = read_parameter_table(options.file, PARAMETERS, simulator.frame_rate)
+    else:
+        parameters = resample_frames(_parameters(options.file, voice), STATE_RATE, simulator.frame_rate)
     try:
         audio = simulator(parameters[None].to(simulator.limits.device))[0]
     except InputError as error:
@@ -38,7 +49,7 @@ def main(arguments: list[str]) -> None:
 
 
 def _parameters(path: Path, voice: VocalTractLab) -> Tensor:
-    """The kind of file is told by its content, since these files have no fixed suffixes."""
+    """Told apart by their content, since VocalTractLab's files have no fixed suffixes."""
     text, name = read_text(path), str(path)
     if text.lstrip().startswith("<"):
         return voice.articulate({name: parse_score(text, name)})[0]

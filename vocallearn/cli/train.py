@@ -9,20 +9,23 @@ import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
+from vocallearn.cli.implied import implied_choices
 from vocallearn.cli.run_directory import check_unused, run_experiment, start_run
+from vocallearn.cli.stored_config import format_config
 from vocallearn.errors import InputError
 
 # Their values are taken literally, since Hydra's grammar rejects ordinary file names.
-_PATH_KEYS = ("out", "data.root", "speaker", "weights", "start_from")
+_PATH_KEYS = ("out", "data.root", "speaker", "weights", "start_from", "practice.teacher")
 
 
 def main(arguments: list[str]) -> None:
-    paths = {key: value for key, _, value in (each.partition("=") for each in arguments) if key in _PATH_KEYS}
-    if "out" in paths and {"-m", "--multirun"} & set(arguments):
-        check_unused(Path(paths["out"]).expanduser())
+    chosen = {key: value for key, _, value in (each.partition("=") for each in arguments)}
+    arguments = arguments + [f"{group}={choice}" for group, choice in implied_choices(chosen).items()]
+    if "out" in chosen and {"-m", "--multirun"} & set(arguments):
+        check_unused(Path(chosen["out"]).expanduser())
     # Hydra reads sys.argv, where it wants the overrides together, and with this variable it leaves errors to us.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     overrides_first = sorted(arguments, key=lambda each: each.startswith("-") or not ("=" in each or "~" in each[:1]))
@@ -38,7 +41,7 @@ def _run(config: DictConfig) -> Any:
     if job.mode == RunMode.MULTIRUN:
         config.out = _escaped(job.runtime.output_dir)
     folder = Path(config.out)
-    with start_run(folder, OmegaConf.to_yaml(config, resolve=True)):
+    with start_run(folder, format_config(config)):
         return run_experiment(config, folder)
 
 

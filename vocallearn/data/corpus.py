@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from vocallearn.data.nonsense import spoken_word
-from vocallearn.data.phones import CONSONANT_GESTURES, CONSONANTS, VOWELS
-from vocallearn.data.syllable_score import DURATION, syllable_score
 from vocallearn.errors import InputError
 from vocallearn.formats.gestural_score import Score, format_score
+from vocallearn.phonetics.nonsense import spoken_word
+from vocallearn.phonetics.phones import CONSONANT_GESTURES, CONSONANTS, VOWELS
+from vocallearn.phonetics.syllable_score import DURATION, syllable_score
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import VocalTractLab
 from vocallearn.storage import Cache, text_key

@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from vocallearn.data.nonsense import nonsense_syllables, spoken_word
-from vocallearn.data.syllable_score import syllable_score
+from vocallearn.phonetics.nonsense import nonsense_syllables, spoken_word
+from vocallearn.phonetics.syllable_score import syllable_score
 from vocallearn.seeding import smooth_noise
 from vocallearn.simulators import VocalTractLab
 from vocallearn.simulators.base import PARAMETERS

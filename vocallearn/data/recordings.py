@@ -1,60 +1,79 @@
 """A folder of a user's audio as the tutor."""
 
+from itertools import count
 from pathlib import Path
-from typing import Any
 
-import lightning
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader
 
-from vocallearn.data.syllables import one_batch
+from vocallearn.data.tutor import Examples, Tutor
 from vocallearn.errors import InputError
+from vocallearn.features import Ear
 from vocallearn.features.hearing import Heard, hear
-from vocallearn.formats.audio import SUFFIXES, read_audio
+from vocallearn.features.mel import ANALYSIS_RATE
+from vocallearn.features.phrases import phrases
+from vocallearn.formats.audio import SUFFIXES, read_audio, read_excerpt
 from vocallearn.formats.text import files_under
-from vocallearn.seeding import generator_for
+from vocallearn.seeding import generator_for, uniform
 
-_RATE = 44_100
-_MOST_HELD_OUT, _SCORED_FRAMES = 16, 1000  # files, and of each; VocalTractLab speaks them in every iteration
+_MOST_HELD_OUT, _SCORED_FRAMES = 16, 300  # files, and of each; VocalTractLab speaks them in every iteration
+_CLIP, _CLIPS = 3.0, 2  # s, and how many of them a draw has
+_MOST_SILENT = 1000  # excerpts in a row
 
 
-class Recordings(lightning.LightningDataModule):
-    """Whole files are held out for scoring. Each epoch serves them, and a draw of `pieces` from the others.
+class Recordings(Tutor):
+    """Whole files are held out for scoring. Clips of the others are read as they are drawn, so no sound is kept.
 
     A file that cannot be read is listed in `problems`.
+
+    Args:
+        held_out: a share of the files; at least 1 and at most 16.
+        examples: gives `pairs`, since recordings have no articulation.
     """
 
-    def __init__(self, root: str | Path, held_out: float = 0.2, pieces: int = 64, seed: int = 0) -> None:
+    def __init__(self, root: str | Path, held_out: float = 0.2, examples: Tutor | None = None, seed: int = 0) -> None:
         super().__init__()
+        if not 0 <= held_out < 1:
+            raise InputError(f"held_out is a share, from 0 to below 1; got {held_out}")
         self.problems: list[str] = []
-        self.heard: dict[Path, Heard] = {}
+        seconds: dict[Path, float] = {}
         for path in files_under(Path(root), SUFFIXES):
             try:
-                self.heard[path] = hear(self.audio(path), _RATE)
+                seconds[path] = len(read_audio(path, ANALYSIS_RATE)) / ANALYSIS_RATE
             except InputError as error:
                 self.problems.append(str(error))
-        if len(self.heard) < 2:
+        if len(seconds) < 2:
             raise InputError(
                 "; ".join([f"{root}: needs 2 recordings or more, one of them to hold out", *self.problems[:5]])
             )
-        paths = [
-            list(self.heard)[index] for index in torch.randperm(len(self.heard), generator=generator_for(seed, "files"))
-        ]
-        count = min(max(1, round(held_out * len(paths))), _MOST_HELD_OUT, len(paths) - 1)
-        self.held_out = sorted(paths[:count])
-        self.practised = [piece for path in paths[count:] for piece in self.heard[path].pieces()]
-        self.pieces, self.seed = pieces, seed
+        found = list(seconds)
+        paths = [found[index] for index in torch.randperm(len(found), generator=generator_for(seed, "files"))]
+        kept = min(max(1, round(held_out * len(paths))), _MOST_HELD_OUT, len(paths) - 1)
+        self.held_out, self.practised = sorted(paths[:kept]), paths[kept:]
+        self.seconds = torch.tensor([seconds[path] for path in self.practised])
+        self.root, self.examples, self.seed = Path(root), examples, seed
+        self.distinct_pairs = 1 if examples is None else examples.distinct_pairs
 
-    def audio(self, path: Path) -> Tensor:
-        return read_audio(path, _RATE)
+    def goals(self, iteration: int) -> dict[str, Heard]:
+        """The start of each held-out file's first phrase."""
+        firsts = {path: phrases(read_audio(path, ANALYSIS_RATE))[0] for path in self.held_out}
+        return {str(path.relative_to(self.root)): each.pieces(_SCORED_FRAMES)[0] for path, each in firsts.items()}
 
-    def train_dataloader(self) -> DataLoader[Any]:
-        generator = generator_for(self.seed, "pieces", self.trainer.current_epoch if self.trainer else 0)
-        drawn = torch.randperm(len(self.practised), generator=generator)[: self.pieces]
-        return one_batch(
-            {
-                "held_out": [self.heard[path].pieces(_SCORED_FRAMES)[0] for path in self.held_out],
-                "practised": [self.practised[i] for i in drawn],
-            }
-        )
+    def pairs(self, ear: Ear, draw: int) -> list[Examples]:
+        if self.examples is None:
+            raise InputError("recordings have no articulation; give them `examples`, or set practice.examples=0")
+        return self.examples.pairs(ear, draw)
+
+    def clips(self, draw: int) -> list[Heard]:
+        generator = generator_for(self.seed, "clips", draw)
+        return [hear(self._excerpt(generator), ANALYSIS_RATE) for _ in range(_CLIPS)]
+
+    def _excerpt(self, generator: torch.Generator) -> Tensor:
+        """From anywhere in the practised files that is not silent."""
+        for tried in count():
+            index = int(self.seconds.multinomial(1, generator=generator))
+            start = uniform(0, max(0, self.seconds[index].item() - _CLIP), generator)
+            audio = read_excerpt(self.practised[index], ANALYSIS_RATE, start, _CLIP)
+            if audio.any() or tried == _MOST_SILENT:
+                break
+        return audio

@@ -2,21 +2,20 @@
 
 from typing import Any, NamedTuple
 
-import lightning
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from vocallearn.data.corpus import Corpus, Take
-from vocallearn.data.phones import NO_CONSONANT
+from vocallearn.data.corpus import Corpus, Take, Utterances
+from vocallearn.data.tutor import Examples, Tutor, one_batch
 from vocallearn.distributed import own_share, wait_for_all
 from vocallearn.errors import InputError
+from vocallearn.features import Ear
+from vocallearn.features.hearing import Heard, hear
+from vocallearn.phonetics.phones import NO_CONSONANT
 from vocallearn.seeding import generator_for
 
-
-class Examples(NamedTuple):
-    articulation: Tensor  # (batch, time, 30)
-    features: Tensor  # (batch, time, 39)
+_DRAWN = 12  # syllables in a draw
 
 
 class Goals(NamedTuple):
@@ -34,12 +33,7 @@ class WholeCorpus(NamedTuple):
     calibration: Examples  # for the scalers: each phone, in a syllable that is not in the corpus
 
 
-def one_batch(batch: Any) -> DataLoader[Any]:
-    """A loader that serves `batch` whole; the layers split it into chunks themselves."""
-    return DataLoader([batch], batch_size=None)  # type: ignore[arg-type]
-
-
-class Syllables(lightning.LightningDataModule):
+class Syllables(Tutor):
     """Examples to train on and one fresh variant of every syllable to validate on.
 
     Args:
@@ -62,6 +56,7 @@ class Syllables(lightning.LightningDataModule):
                 f"syllable; got {examples=}, {variants=}, {trained=}"
             )
         self.trained = choices[trained] & (examples > 0)
+        self.distinct_pairs = 1 + 2 * int(self.trained.sum()) * examples // _DRAWN
         self._order = [
             torch.randperm(variants, generator=generator_for(seed, "variants", name)).tolist() for name in corpus.names
         ]
@@ -86,6 +81,21 @@ class Syllables(lightning.LightningDataModule):
         utterances = self.corpus.load(self._prepared(self.goal_takes(iteration)))
         return Goals(utterances.audio, utterances.syllable, self.trained)
 
+    def pairs(self, ear: Ear, draw: int) -> list[Examples]:
+        if not (takes := self.example_takes()):
+            raise InputError("this practice needs supervised examples; set data.examples to 1 or more")
+        drawn, device = self._drawn(takes, draw), next((each.device for each in ear.buffers()), None)
+        return [Examples(drawn.articulation, ear.at(drawn.audio.to(device), self.corpus.tutor.sample_rate))]
+
+    def clips(self, draw: int) -> list[Heard]:
+        """Among the goals that were just scored."""
+        drawn = self._drawn(self.goal_takes(self.iteration), draw)
+        return [hear(audio, self.corpus.tutor.sample_rate) for audio in drawn.audio]
+
+    def _drawn(self, takes: list[Take], draw: int) -> Utterances:
+        order = torch.randperm(len(takes), generator=generator_for("syllables", draw))
+        return self.corpus.load([takes[index] for index in order[:_DRAWN]])
+
     def train_dataloader(self) -> DataLoader[Any]:
         if (examples := self.examples()) is None:
             raise InputError("supervised learning needs examples; set data.examples to 1 or more")
@@ -104,7 +114,7 @@ class TutorSyllables(Syllables):
     """For refinement: epoch i serves the goals of iteration i."""
 
     def train_dataloader(self) -> DataLoader[Any]:
-        return one_batch(self.goals(self.trainer.current_epoch if self.trainer else 0))
+        return one_batch(self.goals(self.iteration))
 
 
 class AllSyllables(Syllables):

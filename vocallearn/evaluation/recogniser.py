@@ -1,4 +1,4 @@
-"""A second opinion from a recogniser of human English. Needs the `recogniser` extra."""
+"""A second opinion on the tutor's syllables. It judges no learner, since it shares its weights with the default ear."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -8,6 +8,7 @@ import torchaudio
 from torch import Tensor
 
 from vocallearn.features.mel import ANALYSIS_RATE
+from vocallearn.features.pretrained import from_pretrained
 
 # How the recogniser may spell each phone; any other phone is spelt as its name.
 _SPELLINGS = {
@@ -29,10 +30,8 @@ class Recogniser:
     """A forced choice among syllables, by the CTC likelihood of their spellings under wav2vec 2.0."""
 
     def __init__(self, model: str = "facebook/wav2vec2-base-960h") -> None:
-        import transformers
-
-        self.network = transformers.Wav2Vec2ForCTC.from_pretrained(model).eval()
-        self.letters = transformers.Wav2Vec2CTCTokenizer.from_pretrained(model).get_vocab()
+        self.network = from_pretrained("Wav2Vec2ForCTC", model).eval()
+        self.letters = from_pretrained("Wav2Vec2CTCTokenizer", model).get_vocab()
 
     @torch.no_grad()
     def choose(

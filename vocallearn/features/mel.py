@@ -11,6 +11,7 @@ from vocallearn.padding import check_lengths, zero_padding
 
 ANALYSIS_RATE = 16_000  # Hz
 FRAME_RATE = 100  # Hz
+HOP = ANALYSIS_RATE // FRAME_RATE  # samples
 BANDS = 40
 PRE_EMPHASIS = 0.97
 FLOOR_DB = 60.0  # below the loudest band of the utterance

@@ -1,14 +1,19 @@
 """The acoustic features of Philippsen et al. 2014, section II-A."""
 
+from typing import Any
+
 import torch
 import torchaudio
-from torch import Tensor, nn
+from torch import Tensor
 
+from vocallearn.errors import InputError
+from vocallearn.features.ear import Ear
+from vocallearn.features.hearing import Heard
 from vocallearn.features.mel import BANDS, FLOOR_DB, MelPower, relative_power
 from vocallearn.padding import hold_last, zero_padding
 
 
-class MFCC(nn.Module):
+class MFCC(Ear):
     """39 features at 100 Hz: log energy and 12 cepstral coefficients, with first and second derivatives.
 
     Energy is relative to the utterance's loudest band, so the features do not depend on the sound's level.
@@ -20,7 +25,9 @@ class MFCC(nn.Module):
 
     def __init__(self, sample_rate: int = 44_100, warp: float = 1.0, floor_db: float = FLOOR_DB) -> None:
         super().__init__()
-        self.mel, self.floor_db = MelPower(sample_rate, warp), floor_db
+        if not floor_db > 0:
+            raise InputError(f"floor_db is a distance below the loudest band, and must be over 0; got {floor_db}")
+        self.sample_rate, self.mel, self.floor_db = sample_rate, MelPower(sample_rate, warp), floor_db
         self.register_buffer("cosines", torchaudio.functional.create_dct(13, BANDS, "ortho")[:, 1:], False)
 
     def forward(self, audio: Tensor, lengths: Tensor | None = None) -> Tensor:
@@ -34,6 +41,13 @@ class MFCC(nn.Module):
         static = torch.cat([power.sum(-1, keepdim=True).log(), power.log() @ self.cosines], -1)
         velocity = _derivative(static, lengths)
         return zero_padding(torch.cat([static, velocity, _derivative(velocity, lengths)], -1), lengths)
+
+    def listen(self, heard: Heard) -> Tensor:
+        """From the normalised spectra, since MFCCs do not forgive another voice."""
+        return self.from_mel(heard.power[None])[0]
+
+    def settings(self) -> dict[str, Any]:
+        return {"floor_db": self.floor_db}
 
 
 def _derivative(x: Tensor, lengths: Tensor | None) -> Tensor:

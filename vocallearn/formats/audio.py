@@ -28,6 +28,11 @@ def read_audio(path: Path, sample_rate: int) -> Tensor:
             rate, audio = file.samplerate, _read_mono(path, file)
     except soundfile.LibsndfileError as error:
         raise InputError(f"{path}: not an audio file that can be read ({error.error_string})") from None
+    return standardised(path, audio, rate, sample_rate)
+
+
+def standardised(path: Path, audio: np.ndarray, rate: int, sample_rate: int) -> Tensor:
+    """The `(samples,)` that `path` holds at `rate`, as `read_audio` returns them."""
     if len(audio) < MIN_SECONDS * rate:
         raise InputError(f"{path}: too short: {len(audio) / rate:.3f} s, and the least is {MIN_SECONDS} s")
     if not np.isfinite(audio).all():
@@ -37,7 +42,15 @@ def read_audio(path: Path, sample_rate: int) -> Tensor:
     return normalise(torch.from_numpy(resample_poly(audio - audio.mean(), sample_rate, rate)).float())
 
 
-def _read_mono(path: Path, file: soundfile.SoundFile) -> np.ndarray:
+def read_excerpt(path: Path, sample_rate: int, start: float, seconds: float) -> Tensor:
+    """Up to `seconds` from `start` on, of a file that `read_audio` takes. The rest of it is not decoded."""
+    with path.open("rb") as stream, soundfile.SoundFile(stream) as file:
+        file.seek(int(start * file.samplerate))
+        rate, audio = file.samplerate, _read_mono(path, file, round(seconds * file.samplerate))
+    return normalise(torch.from_numpy(resample_poly(audio, sample_rate, rate)).float())
+
+
+def _read_mono(path: Path, file: soundfile.SoundFile, frames: int | None = None) -> np.ndarray:
     """The mean of the channels, each with the polarity of the loudest, so that they cannot cancel."""
     if not MIN_RATE <= file.samplerate <= MAX_RATE:
         raise InputError(f"{path}: its rate of {file.samplerate} Hz is outside {MIN_RATE} to {MAX_RATE} Hz")
@@ -46,7 +59,7 @@ def _read_mono(path: Path, file: soundfile.SoundFile) -> np.ndarray:
             f"{path}: too long: {file.frames / file.samplerate:.0f} s in {file.channels} channels, and the "
             f"limits are {MAX_SECONDS} s and {MAX_BYTES // 8:,} samples; cut it into parts"
         )
-    channels = file.read(file.frames, dtype="float32", always_2d=True)
+    channels = file.read(frames or file.frames, dtype="float32", always_2d=True)
     if len(channels) == 0:
         return channels[:, 0]
     channels -= channels.mean(0, dtype=np.float64)

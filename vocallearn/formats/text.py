@@ -57,3 +57,9 @@ def numbered_lines(text: str, name: str | Path, strip: bool = True) -> list[tupl
 def files_under(folder: Path, suffixes: Sequence[str]) -> list[Path]:
     """The files with these suffixes, in any letter case and at any depth, without hidden ones."""
     return sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in suffixes and path.is_file())
+
+
+def file_beside(path: Path, suffixes: Sequence[str]) -> Path | None:
+    """The file of the same stem with the first of these suffixes that exists, as given or in one letter case."""
+    spellings = (spelling for suffix in suffixes for spelling in (suffix, suffix.lower(), suffix.upper()))
+    return next((other for spelling in spellings if (other := path.with_suffix(spelling)).is_file()), None)

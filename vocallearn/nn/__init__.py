@@ -1,5 +1,6 @@
 """Layers and readouts. Tensors are `(batch, time, features)` with optional `lengths`."""
 
+from vocallearn.nn.convolution import ConvNetwork
 from vocallearn.nn.echo_state_network import EchoStateNetwork, ExtremeLearningMachine
 from vocallearn.nn.ensemble import ensemble, ensemble_member
 from vocallearn.nn.fuzzy import FuzzyNetwork
@@ -8,6 +9,7 @@ from vocallearn.nn.readout import RidgeReadout, RLSReadout
 from vocallearn.nn.reservoir import Reservoir
 
 __all__ = [
+    "ConvNetwork",
     "EchoStateNetwork",
     "ExtremeLearningMachine",
     "FuzzyNetwork",

@@ -7,11 +7,12 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from vocallearn.features import log_mel
-from vocallearn.features.mel import FLOOR_DB, FRAME_RATE
+from vocallearn.features.mel import BANDS, FLOOR_DB, FRAME_RATE
 from vocallearn.simulators.base import PARAMETERS
 
 BLUE, RED, GREEN, GREY = "#2a6fb0", "#c8553d", "#3d9970", "#8894a2"
 COLOURS = (BLUE, RED, GREEN, "#8e5ea2", "#d9a021", "#1c2530")
+_KILOHERTZ = np.array([0.5, 1, 2, 4, 7])  # ticks on the mel scale
 _SHOWN = {"LD": "lip distance", "TTY": "tongue tip height", "TCX": "tongue body front", "TCY": "tongue body height",
           "LP": "lip protrusion", "XB": "glottal opening"}  # fmt: skip
 
@@ -28,12 +29,17 @@ def panels(rows: int, columns: int, height: float = 2.6, **shared: bool) -> tupl
 
 def spectrograms(rows: Mapping[str, Tensor], titles: Sequence[str]) -> Figure:
     """One row for each `(batch, time, 40)` mel power, one column for each title."""
-    figure, axes = panels(len(rows), len(titles), 1.4)
+    figure, axes = panels(len(rows), len(titles), 1.6, sharex=True, sharey=True)
     for line, (name, power) in zip(axes, rows.items(), strict=True):
-        line[0].set_ylabel(name)
+        line[0].set_ylabel(f"{name}\nfrequency (kHz)", fontsize=9)
+        extent = 0, power.shape[1] / FRAME_RATE, 0.5 / (BANDS + 1), 1 - 0.5 / (BANDS + 1)
         for each, level in zip(line, log_mel(power.detach().cpu()).numpy(), strict=True):
-            each.imshow(level.T, origin="lower", aspect="auto", cmap="magma", vmin=-FLOOR_DB, vmax=0)
-            each.set(xticks=[], yticks=[])
+            image = each.imshow(
+                level.T, origin="lower", aspect="auto", cmap="magma", clim=(-FLOOR_DB, 0), extent=extent
+            )
+    axes[0, 0].set_yticks(np.log1p(_KILOHERTZ / 0.7) / np.log1p(8 / 0.7), [f"{each:g}" for each in _KILOHERTZ])
+    figure.supxlabel("time (s)", fontsize=9)
+    figure.colorbar(image, ax=axes, label="dB", pad=0.01, aspect=30).ax.tick_params(labelsize=8)
     for each, title in zip(axes[0], titles, strict=True):
         each.set_title(title, fontsize=10, parse_math=False)
     return figure

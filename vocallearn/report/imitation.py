@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from vocallearn.data.corpus import Corpus
 from vocallearn.report import figures
 from vocallearn.report.page import Page, Sound
-from vocallearn.tasks.imitation import Imitations
+from vocallearn.tasks.exams import Imitations
 
 SCORES = {
     "consonant_accuracy": "consonants understood",
@@ -23,6 +23,11 @@ _BASELINES = {
     "other_syllable_mse": "another syllable",
     "same_syllable_mse": "the tutor, saying it again",
 }
+
+
+def measured(scores: Mapping[str, Any]) -> dict[str, str]:
+    """The labels of those `SCORES` that a run has; without a forward model it has no forward error."""
+    return {name: label for name, label in SCORES.items() if name in scores}
 
 
 def shown(name: str, value: float) -> str:
@@ -47,7 +52,8 @@ def imitation_report(
         "spoken by VocalTractLab and named by a listener that took no part in the learning.",
     )
     ends = [iterations[0], iterations[-1]][-len(iterations) :]
-    page.tiles({label: " → ".join(shown(name, end[group][name]) for end in ends) for name, label in SCORES.items()})
+    labels = measured(metrics)
+    page.tiles({label: " → ".join(shown(name, end[group][name]) for end in ends) for name, label in labels.items()})
     if len(iterations) > 1:
         page.figure(_learning_curves(iterations, metrics["baselines"]), "Scores at each iteration")
     _add_listening(page, stages, corpus)
@@ -96,9 +102,9 @@ def _add_tables(page: Page, metrics: Mapping[str, Any]) -> None:
     if "polished" in metrics:
         stages["polished"] = metrics["polished"]
     page.table(
-        ["iteration", "syllables", *SCORES.values()],
+        ["iteration", "syllables", *measured(metrics).values()],
         (
-            [stage, group, *(shown(name, scores[group][name]) for name in SCORES)]
+            [stage, group, *(shown(name, scores[group][name]) for name in measured(metrics))]
             for stage, scores in stages.items()
             for group in ("unseen", "trained")
             if group in scores
@@ -115,12 +121,14 @@ def _add_tables(page: Page, metrics: Mapping[str, Any]) -> None:
     )
     if len(members := metrics["members"]) > 1:
         page.section("Members", "The figures above are their means; the sounds are the first one's.")
-        page.table(["member", *SCORES.values()], ([m["name"], *(shown(n, m[n]) for n in SCORES)] for m in members))
+        labels = measured(metrics)
+        page.table(["member", *labels.values()], ([m["name"], *(shown(n, m[n]) for n in labels)] for m in members))
 
 
 def _learning_curves(iterations: Sequence[Mapping[str, Any]], baselines: Mapping[str, float]) -> Figure:
-    figure, axes = figures.panels(1, len(SCORES), 2.7)
-    for each, (name, label) in zip(axes.flat, SCORES.items(), strict=True):
+    labels = measured(iterations[0])
+    figure, axes = figures.panels(1, len(labels), 2.7)
+    for each, (name, label) in zip(axes.flat, labels.items(), strict=True):
         for group, colour in (("unseen", figures.BLUE), ("trained", figures.RED)):
             if group in iterations[0]:
                 each.plot([scores[group][name] for scores in iterations], "o-", color=colour, label=group, ms=4)

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import lightning
+import torchaudio
 from torch import Tensor
 
+from vocallearn.features.mel import ANALYSIS_RATE
 from vocallearn.formats.audio import normalise, write_audio
 from vocallearn.report import figures
 from vocallearn.report.page import Page, Sound
@@ -15,6 +17,7 @@ from vocallearn.simulators import Synthesizer
 from vocallearn.storage import write_json
 
 _SHOWN_SECONDS = 60
+_LOGGED = 4  # recordings in TensorBoard
 
 
 def add_recording(
@@ -32,39 +35,45 @@ def add_recording(
 
 
 class RecordingResults(lightning.Callback):
-    """Logs each iteration of refinement on recordings, and after the last writes the audio and the report."""
+    """Logs each iteration of refinement on running speech, and after the last writes the audio and the report."""
 
-    def __init__(self, folder: Path, settings: Mapping[str, Any]) -> None:
-        self.folder, self.settings = folder, settings
+    def __init__(self, folder: Path, metrics_file: str, settings: Mapping[str, Any]) -> None:
+        self.folder, self.metrics_file, self.settings = folder, metrics_file, settings
 
     def on_train_epoch_end(self, trainer: Any, task: Any) -> None:
         if not trainer.is_global_zero:
             return
-        step, scores = trainer.current_epoch, task.history[-1]
-        data, rate = trainer.datamodule, task.voice.sample_rate
+        step, scores, latest = trainer.current_epoch, task.history[-1], task.stages["after"]
         trainer.logger.log_metrics(scores, step)
-        for index, audio in enumerate(task.stages["after"][:4]):
-            trainer.logger.experiment.add_audio(f"{index}/imitation", normalise(audio).cpu(), step, rate)
-        print(
-            f"Iteration {step}, held-out recordings: " + ", ".join(f"{k} {v:.4f}" for k, v in scores.items()),
-            flush=True,
-        )
-        if step + 1 < trainer.max_epochs:
-            return
-        log_settings(trainer.logger, self.settings, scores)
+        writer, rate = trainer.logger.experiment, task.exam.voice.sample_rate
+        for index, (goal, audio) in enumerate(zip(list(latest.goals.values())[:_LOGGED], latest.audio, strict=False)):
+            writer.add_audio(f"{index}/original", normalise(goal.audio).cpu(), step, ANALYSIS_RATE)
+            writer.add_audio(f"{index}/imitation", normalise(audio).cpu(), step, rate)
+        writer.flush()
+        print(f"Iteration {step}, held-out speech: " + ", ".join(f"{k} {v:.4f}" for k, v in scores.items()), flush=True)
+        if step + 1 == trainer.max_epochs:
+            log_settings(trainer.logger, self.settings, scores)
+            self._write(task, getattr(trainer.datamodule, "problems", []))
+
+    def _write(self, task: Any, problems: list[str]) -> None:
+        scores, voice = task.history[-1], task.exam.voice
         page = Page(
-            "Refinement on recordings", "One pass on held-out recordings. They have no labels, so there is no listener."
+            "Refinement on running speech",
+            "One pass on held-out speech, spoken by VocalTractLab. These distances need no text; "
+            "`vocallearn evaluate` says how many words are understood.",
         )
-        page.table(
-            ["iteration", *scores], ([i, *(f"{v:.4f}" for v in each.values())] for i, each in enumerate(task.history))
-        )
-        if data.problems:
-            page.listing(f"Left out: {len(data.problems)} files", "\n".join(data.problems))
-        for index, path in enumerate(data.held_out):
-            sounds = {"original": data.audio(path)} | {stage: each[index] for stage, each in task.stages.items()}
-            add_recording(page, path.name, sounds, task.voice)
-            for stage in task.stages:
-                write_audio(self.folder / "audio" / stage / f"{index:02}-{path.stem}.wav", sounds[stage], rate)
+        rows = ([i, *(f"{each[name]:.4f}" for name in scores)] for i, each in enumerate(task.history))
+        page.table(["iteration", *scores], rows)
+        if problems:
+            page.listing(f"Left out: {len(problems)} files", "\n".join(problems))
+        for index, (name, goal) in enumerate(task.stages["after"].goals.items()):
+            sounds = {stage: each.audio[index] for stage, each in task.stages.items()}
+            for stage, audio in sounds.items():
+                write_audio(
+                    self.folder / "audio" / stage / f"{index:02}-{Path(name).stem}.wav", audio, voice.sample_rate
+                )
+            original = torchaudio.functional.resample(goal.audio, ANALYSIS_RATE, voice.sample_rate)
+            add_recording(page, name, {"original": original} | sounds, voice)
         page.write(self.folder / "report.html")
         iterations = [each | {"consonant_accuracy": None, "vowel_accuracy": None} for each in task.history]
-        write_json(self.folder / "metrics.json", scores | {"iterations": iterations, "problems": data.problems})
+        write_json(self.folder / self.metrics_file, scores | {"iterations": iterations, "problems": problems})

@@ -8,8 +8,7 @@ from lightning.pytorch.loggers import TensorBoardLogger
 
 from vocallearn.formats.audio import normalise
 from vocallearn.report import figures
-from vocallearn.report.imitation import SCORES, sample_syllables, shown
-from vocallearn.tasks.imitation import ImitationTask
+from vocallearn.report.imitation import SCORES, measured, sample_syllables, shown
 
 
 def flatten(nested: Mapping[str, Any], separator: str = ".") -> dict[str, Any]:
@@ -34,19 +33,21 @@ class ImitationMonitor(lightning.Callback):
             for member, logger in enumerate(trainer.loggers):
                 self._log(logger, task, trainer.datamodule, member)  # type: ignore[attr-defined]
             members = task.history[-1]
-            means = {name: sum(m.get("unseen", m)[name] for m in members) / len(members) for name in SCORES}
+            means = {
+                name: sum(m.get("unseen", m)[name] for m in members) / len(members) for name in measured(members[0])
+            }
             group = "unseen" if "unseen" in members[0] else "all"
             scores = ", ".join(f"{SCORES[name]} {shown(name, value)}" for name, value in means.items())
             print(f"Iteration {trainer.current_epoch}, {group} syllables: {scores}", flush=True)
 
-    def _log(self, logger: Any, task: ImitationTask, data: Any, member: int) -> None:
+    def _log(self, logger: Any, task: Any, data: Any, member: int) -> None:
         latest = task.stages["after"]
         step, writer, scores = len(task.history) - 1, logger.experiment, task.history[-1][member]
-        for name in SCORES:
+        for name in measured(scores):
             writer.add_scalar(f"{name}/all", scores[name], step)
             for group in scores.keys() & {"trained", "unseen"}:
                 writer.add_scalar(f"{name}/{group}", scores[group][name], step)
-        for name, value in task.scorer.baselines.items():
+        for name, value in task.exam.scorer.baselines.items():
             writer.add_scalar(f"baselines/{name}", value, step)
 
         chosen = sample_syllables(data.corpus)
@@ -54,8 +55,8 @@ class ImitationMonitor(lightning.Callback):
         sounds = {"tutor": latest.goals.audio[chosen], "imitation": latest.audio[member, chosen]}
         for speaker, batch in sounds.items():
             for name, audio in zip(names, batch, strict=True):
-                writer.add_audio(f"{name}/{speaker}", normalise(audio).cpu(), step, task.voice.sample_rate)
-        spectra = {speaker: task.voice.mfcc.mel(batch) for speaker, batch in sounds.items()}
+                writer.add_audio(f"{name}/{speaker}", normalise(audio).cpu(), step, task.exam.voice.sample_rate)
+        spectra = {speaker: task.exam.voice.mfcc.mel(batch) for speaker, batch in sounds.items()}
         writer.add_figure("spectrograms", figures.spectrograms(spectra, names), step)
         tutor = data.corpus.load([data.goal_takes(step)[chosen[0]]]).articulation[0]
         curves = {"tutor": tutor, "imitation": latest.articulation[member, chosen[0]]}

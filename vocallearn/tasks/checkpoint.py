@@ -15,7 +15,7 @@ from vocallearn.errors import InputError
 from vocallearn.storage import check_version, write_atomically
 
 CHECKPOINT = Path("checkpoints", "last.ckpt")  # within a run directory
-CHECKPOINT_VERSION = 2
+CHECKPOINT_VERSION = 3
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
 
 
@@ -38,15 +38,24 @@ def read_checkpoint(path: str | Path, part: str | None = None) -> dict[str, Any]
     check_version(path, version, CHECKPOINT_VERSION)
     if version == 1 and "learner" in checkpoint:
         checkpoint["learner"] |= {"bounded": False, "transcriber": False}
+    if version <= 2 and "learner" in checkpoint:
+        learner = checkpoint["learner"]
+        learner["networks"] = [{"kind": "EchoStateNetwork"} | each for each in learner["networks"]]
+        learner |= {"ear": {"kind": "MFCC", "floor_db": learner.pop("floor_db")}, "components": 1}
     if part is not None and part not in checkpoint:
         raise InputError(f"{path}: holds no {part}; it is from another kind of experiment")
     return checkpoint
 
 
 def export(source: Path, part: str, path: Path) -> None:
-    """Write just the learner or controller of a run, a fifth of the size: moments as float32 triangles."""
+    """Write just the learner or controller of a run, as a small file.
+
+    Moments become float32 triangles, and the weights of a network that learnt by gradient descent float16.
+    """
     checkpoint = read_checkpoint(source, part)
     state = {f"{part}.{name}": value for name, value in state_under(part, checkpoint).items()}
+    if part == "learner" and checkpoint[part]["networks"][1]["kind"] == "ConvNetwork":
+        state |= {name: value.half() for name, value in state.items() if ".inverse_model." in name}
     triangles = {}
     for name in [name for name in state if name.endswith(".moments")]:
         rows, columns = torch.triu_indices(*state[name].shape[-2:])

@@ -6,7 +6,7 @@ import lightning
 from lightning.pytorch.strategies import DDPStrategy
 
 from vocallearn.evaluation.scorer import Scorer
-from vocallearn.features import MFCC
+from vocallearn.features import Ear
 from vocallearn.simulators import Simulator
 from vocallearn.simulators.vtl.pool import stop_workers
 
@@ -28,7 +28,7 @@ class ClosedFormTask(lightning.LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         modules = self.named_modules(remove_duplicate=False)
-        rebuilt = tuple(f"{name}." for name, module in modules if isinstance(module, Simulator | MFCC | Scorer))
+        rebuilt = tuple(f"{name}." for name, module in modules if isinstance(module, Simulator | Ear | Scorer))
         state = {name: value for name, value in checkpoint["state_dict"].items() if not name.startswith(rebuilt)}
         checkpoint.update(state_dict=state, history=self.history, **self.structures())
 

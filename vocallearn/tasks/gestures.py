@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from vocallearn.data.phones import ALL_VOWELS, SILENCE, among
-from vocallearn.data.word import Word
 from vocallearn.padding import pad
+from vocallearn.phonetics.phones import ALL_VOWELS, SILENCE, among
+from vocallearn.phonetics.word import Word
 from vocallearn.simulators import VocalTractLab
 from vocallearn.tasks.transcriber import Transcriber
 

@@ -1,12 +1,16 @@
-"""Imitating recordings of people: a first pass, then polishing."""
+"""Acoustic-to-articulatory inversion of any recording: a first pass, then analysis by synthesis."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
 
-from vocallearn.features import log_mel
+from vocallearn.errors import InputError
+from vocallearn.features import MFCC, log_mel
 from vocallearn.features.hearing import Heard
+from vocallearn.features.phrases import MARGIN, phrases
+from vocallearn.formats.tract_sequence import resample_frames
 from vocallearn.padding import hold_last, pad
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import TubeTract, VocalTractLab
@@ -14,24 +18,27 @@ from vocallearn.simulators.base import PARAMETERS
 from vocallearn.simulators.tube.acoustics import chunk_frames
 from vocallearn.tasks.gestures import gestures_for
 from vocallearn.tasks.learner import Learner
-from vocallearn.tasks.practice.perception import Percept
+from vocallearn.tasks.practice.perception import EarPercept, Percept
 from vocallearn.tasks.practice.strategies import Polish, Rehearsal, Strategy
 
 _F0, _PRESSURE = PARAMETERS.index("F0"), PARAMETERS.index("PR")
-_INVERSE_SHARE = 0.3  # of a vowel in the first pass; the rest is its gesture
+_INVERSE_SHARE = 0.3  # of a vowel in a transcriber's first pass; the rest is its gesture
+_WEIGHTS = (0.3, 80.0)
+_MFCC_POLISH, _ENCODER_POLISH = Polish(20, 0.04), Polish(12, 0.04, smooth_start=False)
 
 
 class Imitator(nn.Module):
     """From `Heard` recordings to articulation with their timing and intonation, in the learner's own register.
 
-    The first pass is the inverse model's. A learner with a transcriber makes the consonants by its own gestures
-    instead, and does not polish them; each vowel starts between its gesture and the inverse model's answer.
+    Each phrase is imitated by itself, and the first pass is the inverse model's. A stored learner with a
+    transcriber makes the consonants by its own gestures instead, and does not polish them.
 
     Args:
         strategies: what improves the first pass; by default polishing, and with an empty list nothing.
         channel: see `Percept`.
         oddness, roughness: see `Rehearsal`.
-        voice: turns gestures into movement; by default the library's own speaker.
+        weights: of the spectra's and the ear's distance; see `EarPercept`.
+        voice: turns a transcriber's gestures into movement; by default the library's own speaker.
     """
 
     def __init__(
@@ -43,63 +50,111 @@ class Imitator(nn.Module):
         oddness: float = 1.0,
         roughness: float = 10.0,
         voice: VocalTractLab | None = None,
+        weights: Sequence[float] | None = None,
     ) -> None:
         super().__init__()
-        self.learner, self.tube, self.voice = learner, tube, voice or VocalTractLab()
-        self.strategies = [Polish(20, 0.04)] if strategies is None else list(strategies)
-        self.channel, self.oddness, self.roughness = channel, oddness, roughness
+        self.learner, self.tube = learner, tube
+        self.voice = None if learner.transcriber is None else voice or VocalTractLab()
+        self.spectral = isinstance(learner.ear, MFCC)
+        if weights is not None and (self.spectral or len(weights) != 2):
+            raise InputError("weights are two numbers, for the spectra and the ear; with MFCCs the spectra count alone")
+        self.strategies = list(
+            [_MFCC_POLISH if self.spectral else _ENCODER_POLISH] if strategies is None else strategies
+        )
+        self.channel, self.oddness, self.roughness, self.weights = channel, oddness, roughness, weights or _WEIGHTS
 
     @torch.no_grad()
     def forward(self, recordings: Sequence[Heard]) -> list[Tensor]:
-        """Each recording's `(time, 30)` articulation. Time and memory grow in proportion to the sound."""
-        pieces = [each.pieces() for each in recordings]
-        attempts = iter(self.attempts([piece for each in pieces for piece in each]))
-        results = []
-        for recording, own in zip(recordings, pieces, strict=True):
-            articulation = torch.cat([next(attempts) for _ in own])
-            if recording.f0 is not None:
-                articulation[:, _F0] = (
-                    recording.f0.to(articulation) / recording.f0.median() * self.learner.prior.mean[_F0]
-                )
-            articulation[recording.pauses().to(articulation.device), _PRESSURE] = 0
-            results.append(self.tube.clip(articulation))
-        return results
+        """Each recording's `(time, 30)` articulation. Time grows in proportion to the sound."""
+        if self.learner.transcriber is not None:
+            return self._transcribed(recordings)
+        pieces = [self._in_one_register(phrases(each.audio)) for each in recordings]
+        attempts = iter(self.attempts([piece for own in pieces for piece in own]))
+        return [
+            self.tube.clip(joined([(piece.start, next(attempts)) for piece in own], len(recording.power)))
+            for recording, own in zip(recordings, pieces, strict=True)
+        ]
 
     def attempts(self, pieces: Sequence[Heard]) -> list[Tensor]:
-        """The articulation of short pieces, without intonation; those of like length share a batch."""
+        """The articulation of short pieces; those of like length share a batch."""
         order = sorted(range(len(pieces)), key=lambda index: -len(pieces[index].power))
         results: dict[int, Tensor] = {}
         while order:
             size = max(1, chunk_frames(self.tube.limits.device) // len(pieces[order[0]].power))
             batch, order = order[:size], order[size:]
-            results |= zip(batch, self._rehearse([pieces[index] for index in batch]), strict=True)
+            attempts, rehearsal = self.first_pass([pieces[index] for index in batch])
+            intonation = attempts[..., _F0].clone()
+            for strategy in self.strategies:
+                attempts = strategy(attempts, rehearsal)
+            if self.learner.transcriber is None:
+                attempts[..., _F0] = intonation
+            results |= {index: each[: len(pieces[index].power)] for index, each in zip(batch, attempts, strict=True)}
         return [results[index] for index in range(len(pieces))]
 
-    def percept(self, pieces: Sequence[Heard]) -> Percept:
-        device = self.tube.limits.device
-        floor = torch.stack([each.floor for each in pieces]).to(device)
-        spacing = floor.new_tensor([each.spacing for each in pieces])[:, None, None]
-        return Percept(*pad([each.power.to(device) for each in pieces]), floor, self.channel, spacing)
-
-    def _rehearse(self, pieces: Sequence[Heard]) -> list[Tensor]:
-        goals = self.percept(pieces)
+    def first_pass(self, pieces: Sequence[Heard]) -> tuple[Tensor, Rehearsal]:
+        """Padded `(batch, time, 30)` attempts, with the inverse model's gradient, and what judges them."""
+        learner, pieces = self.learner, [each.to(self.tube.limits.device) for each in pieces]
+        with torch.no_grad():
+            features, steps = pad([learner.ear.listen(each) for each in pieces])
+        if self.spectral:
+            goals = Percept.of(pieces, self.channel)
+        else:
+            goals = EarPercept(pieces, self.channel, learner.ear, features, self.weights)
         rehearsal = Rehearsal(
-            goals, self.tube, self.learner.prior, generator_for("imitate"), None, self.oddness, self.roughness
+            goals, self.tube, learner.prior, generator_for("imitate"), None, self.oddness, self.roughness
         )
-        attempts = self._inverted(goals)
-        if (transcriber := self.learner.transcriber) is not None:
-            powers = [piece.power.to(attempts) for piece in pieces]
-            gestures, rehearsal.freedom = gestures_for(powers, transcriber, self.voice)
+        attempts = learner.imitate(features, steps).view(len(pieces), -1, len(PARAMETERS))[:, : goals.power.shape[1]]
+        if self.spectral and learner.closed_form:  # it would fill a silence with sound
+            loudness = log_mel(goals.power.sum(-1, keepdim=True))[..., 0]
+            attempts[..., _PRESSURE] *= ((loudness + 42) / 25).clamp(0.02, 1)
+        if learner.transcriber is not None and self.voice is not None:
+            gestures, rehearsal.freedom = gestures_for([each.power for each in pieces], learner.transcriber, self.voice)
             attempts = torch.lerp(gestures, attempts, _INVERSE_SHARE * rehearsal.freedom)
-        attempts = self.tube.clip(hold_last(attempts, goals.lengths))
-        for strategy in self.strategies:
-            attempts = strategy(attempts, rehearsal)
-        return [attempt[: len(piece.power)] for attempt, piece in zip(attempts, pieces, strict=True)]
+        else:
+            for index, piece in enumerate(pieces):
+                if piece.f0 is not None:
+                    attempts[index, : len(piece.f0), _F0] = self._own_pitch(piece.f0, piece.register)
+        return self.tube.clip(hold_last(attempts, goals.lengths)), rehearsal
 
-    def _inverted(self, goals: Percept) -> Tensor:
-        """The inverse model's answer. It would fill a silence with sound, so its breath follows the loudness."""
-        features = self.tube.mfcc.from_mel(goals.power, goals.lengths)
-        attempts = self.learner.imitate(features, goals.lengths).view(*features.shape[:2], -1)
-        loudness = log_mel(goals.power.sum(-1, keepdim=True))[..., 0]
-        attempts[..., _PRESSURE] *= ((loudness + 42) / 25).clamp(0.02, 1)
-        return attempts
+    def _own_pitch(self, f0: Tensor, register: float | None = None) -> Tensor:
+        return f0.to(self.learner.prior.mean) / (register or f0.median().item()) * self.learner.prior.mean[_F0]
+
+    def _in_one_register(self, pieces: list[Heard]) -> list[Heard]:
+        """The speaker's usual pitch is the median of the phrases' medians, each counting by its length."""
+        medians = [each.f0.median().expand(len(each.f0)) for each in pieces if each.f0 is not None]
+        return [replace(each, register=torch.cat(medians).median().item()) for each in pieces] if medians else pieces
+
+    def _transcribed(self, recordings: Sequence[Heard]) -> list[Tensor]:
+        """A transcriber was fitted to pieces that abut, of recordings that are heard whole."""
+        pieces = [each.pieces() for each in recordings]
+        attempts = iter(self.attempts([piece for own in pieces for piece in own]))
+        results = []
+        for recording, own in zip(recordings, pieces, strict=True):
+            articulation = torch.cat([next(attempts) for _ in own])
+            if recording.f0 is not None:
+                articulation[:, _F0] = self._own_pitch(recording.f0)
+            articulation[recording.pauses().to(articulation.device), _PRESSURE] = 0
+            results.append(self.tube.clip(articulation))
+        return results
+
+
+def joined(pieces: Sequence[tuple[int, Tensor]], frames: int) -> Tensor:
+    """`(frames, 30)` from pieces with their first frames, in order. Where two overlap they are cross-faded.
+
+    In a pause the tract glides from one piece's last posture to the next one's first, without breath.
+    """
+    total = pieces[0][1].new_zeros(frames + 4 * MARGIN, len(PARAMETERS))  # from 2 margins before the recording
+    end = 0
+    for start, piece in pieces:
+        start += 2 * MARGIN
+        if (overlap := end - start) > 0:
+            share = torch.linspace(-0.5, 1.5, overlap).clamp(0, 1).to(piece)[:, None]
+            piece = torch.cat([torch.lerp(total[start:end], piece[:overlap], share), piece[overlap:]])
+        else:
+            ends = torch.stack([total[end - 1] if end else piece[0], piece[0]])
+            total[end:start] = resample_frames(ends.cpu(), 1, 1 - overlap)[1:-1].to(piece)
+            total[end:start, _PRESSURE] = 0
+        total[start : (end := start + len(piece))] = piece
+    total[end:] = total[end - 1]
+    total[end:, _PRESSURE] = 0
+    return total[2 * MARGIN : 2 * MARGIN + frames]

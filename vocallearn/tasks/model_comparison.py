@@ -42,7 +42,8 @@ class CrossValidation(ClosedFormTask):
         learner.to(self.device).start(*corpus.calibration)
         x, y = learner.articulation_scaler(corpus.articulation), learner.sound_scaler(corpus.features)
         to_scorer = (learner.sound_scaler.half_range / self.scorer.scaler.half_range).square()
-        sides = {"forward": (learner.forward_model, x, y), "inverse": (learner.inverse_model, y, x)}
+        inverse_model, forward_model = learner.reservoirs()
+        sides = {"forward": (forward_model, x, y), "inverse": (inverse_model, y, x)}
         forward, inverse = (leave_one_out(*side, corpus.syllable) for side in sides.values())
         result: dict[str, Any] = {
             "forward_training_mse": _mean(forward.training_errors * to_scorer)[0],
@@ -64,7 +65,7 @@ class CrossValidation(ClosedFormTask):
         scores: dict[str, list[float]] = {}
         for shift, measure in enumerate(("inverse_mse", "inverse_training_mse")):
             scaled = predict_by_fold(
-                learner.inverse_model, weights, learner.sound_scaler(target), (syllable + shift) % len(weights)
+                learner.reservoirs()[0], weights, learner.sound_scaler(target), (syllable + shift) % len(weights)
             )
             for articulation in self.voice.clip(learner.articulation_scaler.inverse(scaled[: self.speaking])):
                 audio = shared_out(self.voice, articulation)

@@ -1,42 +1,42 @@
-"""Refinement by imitation (Philippsen et al. 2014, section III, Algorithm 1)."""
+"""Refinement by imitation (Philippsen et al. 2014, section III, Algorithm 1), of any tutor."""
 
-import copy
+from typing import Any
 
-from vocallearn.data.syllables import Examples, Goals
-from vocallearn.evaluation.scorer import Scorer
-from vocallearn.simulators import VocalTractLab
+import torch
+
+from vocallearn.tasks.exams import SpeechExam, SyllableExam
 from vocallearn.tasks.imitation import ImitationTask
 from vocallearn.tasks.learner import Learner
-from vocallearn.tasks.practice.base import Practice
+from vocallearn.tasks.practice.base import Lesson, Practice
 
 
 class Refinement(ImitationTask):
-    """Each epoch is one iteration: imitate goals never heard before, score that, and only then practise.
+    """Each epoch is one iteration: imitate goals that were never practised, score that, and only then practise.
 
-    The last epoch does not practise, so the checkpoint holds the learner that was scored last. That epoch also
-    lets the initial learner imitate the same goals, for a comparison of like with like, and scores what the
-    practice can do beyond one pass.
+    The DataModule is a `Tutor`. The last epoch does not practise, so the checkpoint holds the learner that was
+    scored last. That epoch also lets the initial learner imitate the same goals, for a comparison of like with
+    like, and scores what the practice can do beyond one pass.
     """
 
-    def __init__(self, learner: Learner, voice: VocalTractLab, scorer: Scorer, practice: Practice) -> None:
-        super().__init__(learner, voice, scorer)
-        self.practice = practice
-        self.initial = copy.deepcopy(learner)
+    def __init__(self, learner: Learner, exam: SyllableExam | SpeechExam, practice: Practice) -> None:
+        super().__init__(learner, exam)
+        self.practice, self.initial = practice, learner.copy()
 
-    def training_step(self, goals: Goals) -> None:
-        if self.current_epoch == 0:
-            self._start()
-        imitations, heard = self.imitate(goals, self.learner), self.scorer.ear.mel(goals.audio)
-        self.record(imitations)
-        if self.current_epoch + 1 == self.trainer.max_epochs:
-            self.stages = {"before": self.imitate(goals, self.initial)} | self.stages
-            if (polished := self.practice.perform(self.learner, heard)) is not None:
-                self.stages["polished"] = self.judge(goals, polished, self.learner)
-        else:
-            spoken = Examples(imitations.articulation, imitations.features)
-            self.practice(self.learner, heard, spoken, self.current_epoch)
+    @torch.no_grad()
+    def training_step(self, goals: Any) -> None:
+        tutor, iterations = self.trainer.datamodule, (self.trainer.max_epochs or 1) - 1  # type: ignore[attr-defined]
+        if self.current_epoch == 0 and not self.learner.started:
+            self.practice.start(self.learner, tutor)
+            self.initial.load_state_dict(self.learner.state_dict())
+        self.record(goals)
+        if self.current_epoch < iterations:
+            scored = self.stages["after"].for_practice()
+            self.practice(self.learner, Lesson(tutor, self.current_epoch, iterations, self._log, *scored))
+            return
+        self.stages = {"before": self.exam(goals, self.initial)} | self.stages
+        if (polished := self.practice.perform(self.learner, goals)) is not None:
+            self.stages["polished"] = self.exam(goals, self.learner, polished)
 
-    def _start(self) -> None:
-        examples = self.trainer.datamodule.examples()  # type: ignore[attr-defined]
-        self.practice.start(self.learner, self.transfer_batch_to_device(examples, self.device, 0))
-        self.initial.load_state_dict(self.learner.state_dict())
+    def _log(self, figures: dict[str, float], step: int) -> None:
+        for logger in self.loggers:
+            logger.log_metrics(figures, step)

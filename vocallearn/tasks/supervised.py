@@ -1,7 +1,9 @@
 """Learning both models from the tutor's articulation (Philippsen et al. 2014, section II)."""
 
-from vocallearn.data.syllables import Examples, Goals
-from vocallearn.tasks.imitation import ImitationTask, learn_examples
+from vocallearn.data.syllables import Goals
+from vocallearn.data.tutor import Examples
+from vocallearn.tasks.imitation import ImitationTask
+from vocallearn.tasks.pairs import learn_examples
 
 
 class SupervisedLearning(ImitationTask):
@@ -11,4 +13,4 @@ class SupervisedLearning(ImitationTask):
         learn_examples(self.learner, examples)
 
     def validation_step(self, goals: Goals) -> None:
-        self.record(self.imitate(goals, self.learner))
+        self.record(goals)

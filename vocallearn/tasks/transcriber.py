@@ -1,11 +1,10 @@
-"""Which phone a person is saying, frame by frame."""
+"""Which phone a person is saying, frame by frame: a part of some stored learners, which nothing trains any more."""
 
 import torch
 from torch import Tensor, nn
 
-from vocallearn.data.phones import PHONES, PLOSIVES, among
 from vocallearn.features.mel import BANDS, FLOOR_DB, log_mel
-from vocallearn.seeding import generator_for, initialise
+from vocallearn.phonetics.phones import PHONES
 
 _CHANNELS, _DILATIONS = 96, (1, 2, 4, 8, 1, 2, 4)
 _CHANGE_COST = 6.0  # of log-probability, for each new phone
@@ -18,12 +17,11 @@ class Transcriber(nn.Module):
     This network has to choose one.
     """
 
-    def __init__(self, seed: int = 0) -> None:
+    def __init__(self) -> None:
         super().__init__()
         with torch.random.fork_rng(devices=()):
             self.first, self.last = nn.Conv1d(BANDS, _CHANNELS, 3, padding=1), nn.Conv1d(_CHANNELS, len(PHONES), 1)
             self.layers = nn.ModuleList(nn.Conv1d(_CHANNELS, _CHANNELS, 3, 1, each, each) for each in _DILATIONS)
-        initialise(self, generator_for(seed, "transcriber"))
 
     def forward(self, power: Tensor) -> Tensor:
         """`(batch, time, 40)` mel power to `(batch, time, phones)` log-probabilities of `PHONES`."""
@@ -31,11 +29,6 @@ class Transcriber(nn.Module):
         for layer in self.layers:
             h = h + layer(_normalised(h).relu())
         return self.last(_normalised(h).relu()).mT.float().log_softmax(-1)
-
-    def loss(self, power: Tensor, phones: Tensor) -> Tensor:
-        """Cross entropy with `(batch, time)` phones; plosives are short, and count double."""
-        weights = 1.0 + among(torch.arange(len(PHONES), device=phones.device), PLOSIVES)
-        return nn.functional.cross_entropy(self(power).mT, phones, weights, label_smoothing=0.02)
 
     def transcribe(self, power: Tensor) -> Tensor:
         """`(time, 40)` to `(time,)` indices into `PHONES`, on the CPU."""

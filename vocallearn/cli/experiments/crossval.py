@@ -10,6 +10,7 @@ from vocallearn.tasks.model_comparison import CrossValidation
 
 
 def run(config: DictConfig, folder: Path) -> None:
+    build.refuse_groups(config, "ear", "simulator", "practice")
     models = {str(name): model for name, model in config.models.items() if model is not None}
     members = {name: build.members(model, config.seed, config.repeats) for name, model in models.items()}
     learners = {name: build.learner(list(each.values())) for name, each in members.items()}

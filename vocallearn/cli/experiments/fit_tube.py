@@ -29,6 +29,7 @@ _HELD_OUT = "fidelity"  # the seed of all that is measured
 
 
 def run(config: DictConfig, folder: Path) -> None:
+    build.refuse_groups(config, "ear", "simulator", "practice")
     voice = build.instantiate(config.voice)
     tube = TubeTract(limits=voice.limits, seed=config.seed)
     for name, (task, samplers) in _STAGES.items():

@@ -13,6 +13,7 @@ from vocallearn.tasks.tracking import Condition, Tracking
 
 
 def run(config: DictConfig, folder: Path) -> None:
+    build.refuse_groups(config, "ear", "simulator", "practice")
     settings = build.plain(config)
     conditions = {name: Condition(**each) for name, each in settings["conditions"].items() if each is not None}
     network, law = build.instantiate(config.model), build.instantiate(config.law)

@@ -9,7 +9,7 @@ from torch.utils.data import DataLoader
 
 from vocallearn.data.ema.sources import EmaCorpus, labelled_folder
 from vocallearn.data.ema.stretches import Stretch, Stretches
-from vocallearn.data.syllables import one_batch
+from vocallearn.data.tutor import one_batch
 from vocallearn.errors import InputError
 from vocallearn.seeding import generator_for
 

@@ -10,12 +10,12 @@ import torch
 from tqdm import trange
 
 from vocallearn.data.ema.stretches import PLOSIVES, VOWELS, Stretch, cut_syllables
-from vocallearn.data.nonsense import spoken_word
 from vocallearn.errors import InputError
 from vocallearn.formats.ema import SUFFIXES, Phone, Recording, read_ema
 from vocallearn.formats.gestural_score import Score, format_score
 from vocallearn.formats.text import files_under
 from vocallearn.formats.tract_sequence import TRACT_VALUES
+from vocallearn.phonetics.nonsense import spoken_word
 from vocallearn.seeding import choose, generator_for
 from vocallearn.simulators import VocalTractLab
 from vocallearn.storage import Cache, text_key

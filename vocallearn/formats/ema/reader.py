@@ -11,11 +11,12 @@ from vocallearn.formats.ema.labels import read_lab, read_textgrid
 from vocallearn.formats.ema.mview import read_mview
 from vocallearn.formats.ema.recording import CHANNELS, Phone, Recording
 from vocallearn.formats.ema.table import read_table
-from vocallearn.formats.text import MAX_SECONDS
+from vocallearn.formats.text import MAX_SECONDS, file_beside
 
 SUFFIXES = (".ema", ".mat", ".csv", ".tsv")
 _OTHER_NAMES = {"li": "jaw", "tr": "td"}
 _MOCHA_UNIT = 0.01  # mm
+_FILLERS = (999, 9999, 99999)  # with either sign
 
 
 def read_ema(path: Path) -> Recording:
@@ -28,7 +29,7 @@ def read_ema(path: Path) -> Recording:
     else:
         track = read_est_track(path)
         track = track._replace(values=track.values * _MOCHA_UNIT)
-    positions, rate = _channels(path, track), _rate(path, track.times)
+    positions, rate = _without_fillers(_channels(path, track)), _rate(path, track.times)
     return Recording(path.stem, _oriented(path, positions), rate, phones or _labels_beside(path), track.times[0])
 
 
@@ -46,6 +47,14 @@ def _channels(path: Path, track: Track) -> np.ndarray:
     if missing := [channel for channel, index in columns.items() if index is None]:
         raise InputError(f"{path}: missing channels {', '.join(missing)}; it has {', '.join(track.names[:16])}")
     return track.values[:, [index for index in columns.values() if index is not None]]
+
+
+def _without_fillers(positions: np.ndarray) -> np.ndarray:
+    """Exporters write a lost sensor as exactly (0, 0) or as -999. A sensor that is always at 0 is the origin."""
+    sensors = positions.reshape(-1, len(CHANNELS) // 2, 2)
+    zero = (sensors == 0).all(2)
+    lost = (zero & ~zero.all(0)) | np.isin(np.abs(sensors), _FILLERS).any(2)
+    return np.where(lost[..., None], np.nan, sensors).reshape(positions.shape)
 
 
 def _rate(path: Path, times: np.ndarray) -> float:
@@ -79,8 +88,5 @@ def _oriented(path: Path, positions: np.ndarray) -> np.ndarray:
 
 
 def _labels_beside(path: Path) -> list[Phone]:
-    for suffix, read in ((".lab", read_lab), (".TextGrid", read_textgrid)):
-        for spelling in (suffix, suffix.lower(), suffix.upper()):
-            if path.with_suffix(spelling).exists():
-                return read(path.with_suffix(spelling))
-    return []
+    labels = file_beside(path, (".lab", ".TextGrid"))
+    return [] if labels is None else (read_lab if labels.suffix.lower() == ".lab" else read_textgrid)(labels)

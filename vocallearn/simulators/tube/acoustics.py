@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from vocallearn.features.mel import ANALYSIS_RATE, Resample
+from vocallearn.features.mel import ANALYSIS_RATE, HOP, Resample
 from vocallearn.padding import zero_padding
 from vocallearn.simulators.tube.sources import Sources
 from vocallearn.simulators.tube.spectrum import Envelopes, ExpectedMel, envelope_frequencies
-from vocallearn.simulators.tube.waveform import HOP, render
+from vocallearn.simulators.tube.waveform import render
 from vocallearn.simulators.tube.waveguide import Waveguide
 
 _FLUTTER = 9  # its place among the glottis parameters
@@ -50,5 +50,11 @@ class TubeAcoustics(nn.Module):
         self, envelopes: Envelopes, glottis: Tensor, generator: torch.Generator, lengths: Tensor | None = None
     ) -> Tensor:
         """`(batch, samples)` from the first frame to the last; `lengths` are in frames."""
+        return self.resample(self.wideband(envelopes, glottis, generator, lengths))
+
+    def wideband(
+        self, envelopes: Envelopes, glottis: Tensor, generator: torch.Generator, lengths: Tensor | None = None
+    ) -> Tensor:
+        """The same at 16 kHz, as it is computed and as an ear takes it."""
         audio = render(envelopes, glottis[..., _FLUTTER], generator)
-        return self.resample(zero_padding(audio[..., None], None if lengths is None else (lengths - 1) * HOP)[..., 0])
+        return zero_padding(audio[..., None], None if lengths is None else (lengths - 1) * HOP)[..., 0]

@@ -59,6 +59,13 @@ class TubeTract(Synthesizer):
             lambda chunk, ends: self.acoustics.mel(self.envelopes(chunk), ends), *self.checked(commands, lengths)
         )
 
+    def sound_and_spectra(self, commands: Tensor, lengths: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The sound at 16 kHz and `mel_power`, for the cost of one. The batch is not split into chunks."""
+        parameters, lengths = self.checked(commands, lengths)
+        envelopes, noise = self.envelopes(parameters), generator_for(self.seed, "turbulence")
+        audio = self.acoustics.wideband(envelopes, parameters[..., TRACT_VALUES:], noise, lengths)
+        return audio, self.acoustics.mel(envelopes, lengths)
+
     def envelopes(self, parameters: Tensor) -> Envelopes:
         velum = 2 * parameters[..., _VELUM].relu()  # VocalTractLab opens the port by 2 cm^2 for each unit
         return self.acoustics(*self.geometry(parameters), velum, parameters[..., TRACT_VALUES:])

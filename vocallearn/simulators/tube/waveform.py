@@ -5,10 +5,9 @@ import math
 import torch
 from torch import Tensor, nn
 
-from vocallearn.features.mel import ANALYSIS_RATE, FRAME_RATE
+from vocallearn.features.mel import ANALYSIS_RATE, FRAME_RATE, HOP
 from vocallearn.simulators.tube.spectrum import Envelopes, sample_envelope
 
-HOP = ANALYSIS_RATE // FRAME_RATE
 _SIZE = 1024  # samples filtered for each frame; 2 hops of the result are kept
 _AHEAD = 2 * HOP  # of them lie after the frame
 _FLUTTER_RATES = (12.7, 7.1, 4.7)  # Hz, of Klatt's quasi-random drift of f0

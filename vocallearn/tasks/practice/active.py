@@ -7,15 +7,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from vocallearn.data.syllables import Examples
+from vocallearn.data.syllables import Goals
 from vocallearn.distributed import shared_out
 from vocallearn.errors import InputError
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import Synthesizer, TubeTract
-from vocallearn.tasks.imitation import update
 from vocallearn.tasks.learner import Learner
+from vocallearn.tasks.pairs import learn_examples, update
 from vocallearn.tasks.practice.babbling import Babbling
-from vocallearn.tasks.practice.base import Practice
+from vocallearn.tasks.practice.base import Lesson, Practice
 from vocallearn.tasks.practice.perception import Percept, match_weights
 from vocallearn.tasks.practice.strategies import Rehearsal, Strategy
 
@@ -57,17 +57,20 @@ class ActivePractice(Practice):
         self.babbling, self.prices, self.channel, self.seed = babbling, dict(rehearsal or {}), channel, seed
         self.memory = torch.empty(1, 0)  # (members or 1, movements, time, 30): the examples, or the latest attempts
 
-    def start(self, learner: Learner, examples: Examples | None) -> None:
+    def start(self, learner: Learner, tutor: Any) -> None:
         if self.babbling is not None:
-            examples = self.babbling(self.tube, generator_for(self.seed, "babbling"))
-        elif examples is not None:
-            self.memory = examples.articulation[None]
-        super().start(learner, examples)
+            learn_examples(learner, self.babbling(self.tube, generator_for(self.seed, "babbling")))
+        else:
+            super().start(learner, tutor)
+            self.memory = tutor.examples().articulation[None]
 
-    def perform(self, learner: Learner, goals: Tensor) -> Tensor:
-        return self._improve(learner, self.tube.clip(learner.imitate(self.tube.mfcc.from_mel(goals))), goals, "perform")
+    def perform(self, learner: Learner, goals: Goals) -> Tensor:
+        power = learner.ear.mel(goals.audio)  # type: ignore[operator]
+        return self._improve(learner, self.tube.clip(learner.imitate(self.tube.mfcc.from_mel(power))), power, "perform")
 
-    def forward(self, learner: Learner, goals: Tensor, spoken: Examples, iteration: int) -> None:
+    def forward(self, learner: Learner, lesson: Lesson) -> None:
+        assert lesson.spoken is not None
+        goals, spoken, iteration = learner.ear.mel(lesson.goals), lesson.spoken, lesson.iteration  # type: ignore[operator]
         best = self._improve(learner, spoken.articulation, goals, iteration)
         if self.babbling is not None:
             self.memory = best
@@ -80,12 +83,9 @@ class ActivePractice(Practice):
 
         x, tried = (learner.articulation_scaler(each) for each in (best, spoken.articulation))
         y, heard = (learner.sound_scaler(self.tube.mfcc.from_mel(each)) for each in (power, goals))
-        update(
-            learner.inverse_model, torch.cat([heard.expand_as(y), y], 1), x.repeat(1, 2, 1, 1), weights.repeat(1, 2, 1)
-        )
-        update(
-            learner.forward_model, torch.cat([x, tried], 1), torch.cat([y, learner.sound_scaler(spoken.features)], 1)
-        )
+        inverse, forward = learner.reservoirs()
+        update(inverse, torch.cat([heard.expand_as(y), y], 1), x.repeat(1, 2, 1, 1), weights.repeat(1, 2, 1))
+        update(forward, torch.cat([x, tried], 1), torch.cat([y, learner.sound_scaler(spoken.features)], 1))
 
     @torch.no_grad()
     def _improve(self, learner: Learner, imitations: Tensor, goals: Tensor, occasion: int | str) -> Tensor:

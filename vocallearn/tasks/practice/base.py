@@ -1,36 +1,62 @@
 """The interface of a way to practise, and the paper's way."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from vocallearn.data.syllables import Examples
+from vocallearn.data.syllables import Syllables
+from vocallearn.data.tutor import Examples, Tutor
 from vocallearn.distributed import shared_out
 from vocallearn.errors import InputError
-from vocallearn.simulators import Synthesizer, VocalTractLab
-from vocallearn.tasks.imitation import learn_examples, learn_pairs
+from vocallearn.simulators import Synthesizer, TubeTract, VocalTractLab
 from vocallearn.tasks.learner import Learner
+from vocallearn.tasks.pairs import learn_examples, learn_pairs
+
+_DRAWS_TO_START = 40  # of the tutor's pairs, for the scales and the prior
+
+
+@dataclass
+class Lesson:
+    """What one iteration of practice may use. It never includes a judge or its verdict."""
+
+    tutor: Tutor
+    iteration: int
+    iterations: int
+    log: Callable[[dict[str, float], int], None]  # takes figures and their step
+    goals: Tensor | None = None  # (batch, samples) of the syllables that were just scored; recordings stay held out
+    spoken: Examples | None = None  # each member's imitation of them, with its MFCCs through VocalTractLab
 
 
 class Practice(nn.Module, ABC):
-    """Trains a learner that speaks through `body`. It gets sounds and articulation, never the listener."""
+    """Trains a learner that speaks through `body`."""
 
     def __init__(self, body: Synthesizer) -> None:
         super().__init__()
         self.body = body
 
-    def start(self, learner: Learner, examples: Examples | None) -> None:
+    def check(self, learner: Learner, tutor: Tutor) -> None:
+        """Refuse a learner or a tutor that this practice cannot serve; by default any but the paper's."""
+        if learner.forward_model is None or not isinstance(tutor, Syllables):
+            raise InputError(
+                f"{type(self).__name__} is for data=syllables, ear=mfcc and a pair of reservoirs; "
+                "otherwise use practice=gradient or practice=rls"
+            )
+
+    def start(self, learner: Learner, tutor: Any) -> None:
         """Make the initial models, from nothing but the arguments."""
-        if examples is None:
+        if (examples := tutor.examples()) is None:
             raise InputError("this practice starts from supervised examples; set data.examples to 1 or more")
-        learn_examples(learner, examples)
+        learn_examples(learner, _beside(learner, examples))
 
     @abstractmethod
-    def forward(self, learner: Learner, goals: Tensor, spoken: Examples, iteration: int) -> None:
-        """Learn from the goals' `(batch, time, 40)` mel power and each member's spoken imitation of them."""
+    def forward(self, learner: Learner, lesson: Lesson) -> None:
+        """One iteration of learning."""
 
-    def perform(self, learner: Learner, goals: Tensor) -> Tensor | None:
+    def perform(self, learner: Learner, goals: Any) -> Tensor | None:
         """`(members, batch, time, 30)` imitations that are better than one pass, if this practice has any."""
         return None
 
@@ -38,8 +64,38 @@ class Practice(nn.Module, ABC):
 class LearnFromImitations(Practice):
     """Algorithm 1 of Philippsen et al. 2014: each imitation and its own sound are a new training pair."""
 
-    def forward(self, learner: Learner, goals: Tensor, spoken: Examples, iteration: int) -> None:
-        articulation, features = spoken
+    def forward(self, learner: Learner, lesson: Lesson) -> None:
+        assert lesson.spoken is not None
+        articulation, features = lesson.spoken
         if not isinstance(self.body, VocalTractLab):
             features = torch.stack([shared_out(self.body.features, member) for member in articulation])
         learn_pairs(learner, articulation, features)
+
+
+class TubePractice(Practice):
+    """What the practices for any tutor and any ear share: they draw `examples`, and imitate clips on the tube."""
+
+    def __init__(self, body: Synthesizer, examples: int, imitation: Mapping[str, Any] | None) -> None:
+        super().__init__(body)
+        if not isinstance(body, TubeTract):
+            raise InputError(f"{type(self).__name__} needs the tube's gradient: use simulator=tube")
+        if examples < 0 or (examples == 0 and imitation is None):
+            raise InputError(f"a practice needs examples above 0, or imitation; got {examples=}")
+        self.tube, self.examples, self.imitation = body, examples, imitation
+
+    def start(self, learner: Learner, tutor: Tutor) -> None:
+        """Set the scales and the prior. A reservoir also learns these pairs, since it can say nothing without."""
+        draws = range(min(_DRAWS_TO_START, tutor.distinct_pairs))
+        batches = [each for draw in draws for each in self.pairs(learner, tutor, draw)]
+        articulation = torch.cat([learner.folded(each.articulation).flatten(0, 1) for each in batches])
+        features = torch.cat([each.features.flatten(0, 1) for each in batches])
+        learner.start(articulation.view(1, -1, self.body.in_features), features[None])
+        for each in batches if learner.closed_form else ():
+            learn_pairs(learner, *each)
+
+    def pairs(self, learner: Learner, tutor: Tutor, draw: int) -> list[Examples]:
+        return [_beside(learner, each) for each in tutor.pairs(learner.ear, draw)]
+
+
+def _beside(learner: Learner, examples: Examples) -> Examples:
+    return Examples(*(each.to(learner.prior.mean.device) for each in examples))

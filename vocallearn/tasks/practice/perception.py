@@ -1,10 +1,17 @@
 """How unlike a goal an attempt sounds to the learner."""
 
+import functools
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
-from vocallearn.features.mel import BANDS, FLOOR_DB, blur_harmonics, relative_power
-from vocallearn.padding import frame_mask, hold_last
+from vocallearn.features import Ear
+from vocallearn.features.channel import Channel
+from vocallearn.features.hearing import Heard
+from vocallearn.features.mel import ANALYSIS_RATE, BANDS, FLOOR_DB, blur_harmonics, relative_power
+from vocallearn.padding import frame_mask, hold_last, pad
+from vocallearn.simulators import TubeTract
 
 _TOLERANCE_DB = 3.0  # a difference counts in proportion to its size above this, and to its square below
 
@@ -49,6 +56,14 @@ class Percept:
         loud = (self.level.amax(-1) + FLOOR_DB / 2).relu() * real
         self.loudness = nn.functional.normalize(loud, p=1)[..., None]
 
+    @staticmethod
+    def of(pieces: Sequence[Heard], channel: int = 0) -> "Percept":
+        return Percept(*_stacked(pieces, channel))
+
+    def mismatch(self, tube: TubeTract, attempts: Tensor) -> Tensor:
+        """Each frame's part of the distance for `(batch, time, 30)` attempts, as `tube` speaks them."""
+        return self.distances(tube.mel_power(attempts, self.lengths))
+
     def distance(self, power: Tensor) -> Tensor:
         """`(..., batch, time, 40)` to `(..., batch)`, in about dB."""
         return self.distances(power).sum(-1)
@@ -69,10 +84,50 @@ class Percept:
         return 10 * (relative * gain + least + self.floor).log10()
 
 
+class EarPercept(Percept):
+    """A weighted sum of the spectra's distance and an ear's.
+
+    The ear knows what matters to a word, and forgives another voice. It forgives undershoot too, which the spectra
+    do not. It hears each attempt through the `Channel` of its goal.
+
+    Args:
+        features: what `ear` made of the `pieces`, padded.
+        shares: the weights of the spectra's distance and of the ear's.
+    """
+
+    def __init__(
+        self, pieces: Sequence[Heard], channel: int, ear: Ear, features: Tensor, shares: Sequence[float]
+    ) -> None:
+        super().__init__(*_stacked(pieces, channel))
+        self.pieces, self.ear, self.features, self.shares = pieces, ear, features, shares
+
+    @functools.cached_property
+    def channels(self) -> list[Channel]:
+        return [Channel(each.audio) for each in self.pieces]
+
+    def mismatch(self, tube: TubeTract, attempts: Tensor) -> Tensor:
+        audio, power = tube.sound_and_spectra(attempts, self.lengths)
+        sounds = [channel(each[: len(channel.noise)]) for channel, each in zip(self.channels, audio, strict=True)]
+        if len(set(map(len, sounds))) == 1:
+            heard = self.ear.at(torch.stack(sounds), ANALYSIS_RATE)
+        else:
+            heard = pad([self.ear.at(each[None], ANALYSIS_RATE)[0] for each in sounds])[0]
+        apart = self.ear.distances(self.features, heard).repeat_interleave(self.ear.stride, 1)[:, : power.shape[1]]
+        evenly = nn.functional.normalize(self.weights.sign(), p=1)
+        return self.shares[0] * self.distances(power) + self.shares[1] * apart * evenly
+
+
 def match_weights(distance: Tensor, selectivity: float = 3) -> Tensor:
     """How much each of `(..., batch)` attempts should teach: (median distance / its own) ^ selectivity, up to 1."""
     distance = distance.clamp_min(1e-6)
     return (distance.median(-1, keepdim=True).values / distance).pow(selectivity).clamp_max(1)
+
+
+def _stacked(pieces: Sequence[Heard], channel: int) -> tuple[Tensor, Tensor, Tensor, int, Tensor]:
+    """The arguments of `Percept`."""
+    floor = torch.stack([each.floor for each in pieces])
+    spacing = floor.new_tensor([each.spacing for each in pieces])[:, None, None]
+    return *pad([each.power for each in pieces]), floor, channel, spacing
 
 
 def _change(level: Tensor) -> Tensor:

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from vocallearn.padding import hold_last
+from vocallearn.padding import smoothed
 from vocallearn.simulators import TubeTract
 from vocallearn.tasks.practice.perception import Percept
 from vocallearn.tasks.prior import MovementPrior
 
+_PASSES = 3  # of smoothing in a polishing step
 _AKIN = 0.11  # of the memory counts as the same movement as a chosen one
 
 
@@ -33,8 +34,8 @@ class Rehearsal:
     def cost(self, attempts: Tensor, attention: Tensor | float = 1) -> Tensor:
         """`(batch,)`: the perceived distance from the goals, weighted over time, plus the prior's prices."""
         odd, rough = self.prior.costs(attempts, self.goals.lengths)
-        power = self.tube.mel_power(self.tube.clip(attempts), self.goals.lengths)
-        return (self.goals.distances(power) * attention).sum(-1) + self.oddness * odd + self.roughness * rough
+        distances = self.goals.mismatch(self.tube, self.tube.clip(attempts))
+        return (distances * attention).sum(-1) + self.oddness * odd + self.roughness * rough
 
     def best(self, candidates: Sequence[Tensor], attention: Tensor | float = 1) -> Tensor:
         """For each goal, the cheapest of its candidates."""
@@ -99,15 +100,16 @@ class Polish:
 
     steps: int = 30
     rate: float = 0.035
+    smooth_start: bool = True  # a reservoir's first pass is jittery
 
     @torch.enable_grad()
     def __call__(self, attempts: Tensor, rehearsal: Rehearsal) -> Tensor:
         lengths, freedom = rehearsal.goals.lengths, rehearsal.freedom
-        start = attempts.lerp(_smoothed(attempts, lengths), freedom)
+        start = attempts.lerp(smoothed(attempts, lengths, _PASSES), freedom) if self.smooth_start else attempts
         change = torch.zeros_like(attempts, requires_grad=True)
 
         def candidate() -> Tensor:
-            return start + freedom * _smoothed(change, lengths) @ rehearsal.prior.basis
+            return start + freedom * smoothed(change, lengths, _PASSES) @ rehearsal.prior.basis
 
         optimizer = torch.optim.Adam([change], self.rate, betas=(0.8, 0.95))
         for step in range(self.steps):
@@ -116,11 +118,3 @@ class Polish:
             rehearsal.cost(candidate()).sum().backward(inputs=[change])
             optimizer.step()
         return rehearsal.tube.clip(candidate().detach())
-
-
-def _smoothed(x: Tensor, lengths: Tensor | None, passes: int = 3) -> Tensor:
-    """A binomial filter over time."""
-    for _ in range(passes):
-        x = hold_last(x, lengths)
-        x = (2 * x + torch.cat([x[:, :1], x[:, :-1]], 1) + torch.cat([x[:, 1:], x[:, -1:]], 1)) / 4
-    return x

@@ -1,4 +1,4 @@
-"""Any string of syllables in time: as a gestural score, and as one phone for each frame."""
+"""Any string of syllables in time: as a gestural score."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,18 +6,14 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Self
 
-import torch
 from torch import Tensor
 
-from vocallearn.data.phones import ALL_VOWELS, CONSONANT_GESTURES, NO_CONSONANT, PHONES, SILENCE
 from vocallearn.features.mel import FRAME_RATE
 from vocallearn.formats.gestural_score import Gesture, Score
+from vocallearn.phonetics.phones import ALL_VOWELS, CONSONANT_GESTURES, NO_CONSONANT, PHONES, SILENCE
+from vocallearn.phonetics.tiers import Span, tier_gestures
 
-_RESTS: dict[str, str | float] = {"glottal-shape": "modal", "velic": -0.1, "lung-pressure": 0.0}
 _DELAY = 4  # frames from a gesture to its sound
-_SILENT_CLOSURE = 0.08  # s of the silence before a word that count as its voiceless plosive
-_SHORTEST = 0.001  # s; VocalTractLab refuses a shorter gesture
-_Span = tuple[float, float, str | float | None]  # start, stop, target
 
 
 @dataclass
@@ -45,7 +41,7 @@ class Word:
     pitches: Sequence[float] = (81.0,)  # semitones above 1 Hz, at even steps
 
     def score(self) -> Score:
-        spans: dict[str, list[_Span]] = defaultdict(list)
+        spans: dict[str, list[Span]] = defaultdict(list)
         breaths, previous_end = spans["lung-pressure"], -1.0
         for each in self.syllables:
             phone, after_pause = CONSONANT_GESTURES[each.consonant], each.start > previous_end
@@ -62,27 +58,18 @@ class Word:
             breaths.append((each.start if after_pause else breaths.pop()[0], each.end, self.pressure))
             previous_end = each.end
 
-        score = {tier: self._gestures(each, _RESTS.get(tier)) for tier, each in spans.items()}
+        score = {tier: tier_gestures(tier, each, self.seconds, self.effort) for tier, each in spans.items()}
         score["lung-pressure"] = [
             Gesture(each.target, each.duration, self.attack) if each.target else each for each in score["lung-pressure"]
         ]
         return score | {"f0": [Gesture(pitch, self.seconds / len(self.pitches), 0.025) for pitch in self.pitches]}
 
-    def phones(self) -> Tensor:
-        """`(time,)` indices into `PHONES`: what is heard in each frame."""
-        phones = torch.full((round(self.seconds * FRAME_RATE) + 1,), PHONES.index(SILENCE))
-        for index, each in enumerate(self.syllables):
-            silent = index == 0 and CONSONANT_GESTURES[each.consonant].glottis == "voiceless-plosive"
-            start = max(each.start, each.release - _SILENT_CLOSURE) if silent else each.start
-            start, release, end = (round(time * FRAME_RATE) + _DELAY for time in (start, each.release, each.end))
-            phones[start:end] = PHONES.index(each.vowel)
-            if each.consonant != NO_CONSONANT:
-                phones[start:release] = PHONES.index(each.consonant)
-        return phones
-
     @classmethod
     def from_phones(cls, phones: Tensor) -> Self:
-        """The reverse of `phones`. A consonant without a vowel is coloured by the nearest one."""
+        """From `(time,)` indices into `PHONES`: what is heard in each frame.
+
+        A consonant without a vowel is coloured by the nearest one.
+        """
         indices, counts = (each.tolist() for each in phones.unique_consecutive(return_counts=True))
         names = [PHONES[index] for index in indices]
         times = [max(0, frame - _DELAY) / FRAME_RATE for frame in accumulate(counts, initial=0)]
@@ -98,15 +85,3 @@ class Word:
             elif name != SILENCE:
                 syllables.append(Syllable(NO_CONSONANT, name, start, start, stop))
         return cls(syllables, (len(phones) - 1) / FRAME_RATE)
-
-    def _gestures(self, spans: list[_Span], rest: str | float | None) -> list[Gesture]:
-        """One tier: `rest` fills the gaps, and a later start cuts a span short."""
-        gestures, moment, seconds = [], 0.0, self.seconds
-        spans = [*spans, (seconds, seconds, rest)]
-        limits = [start for start, _, _ in spans[1:]] + [seconds]
-        for (start, stop, target), limit in zip(spans, limits, strict=True):
-            for until, value in ((min(start, seconds), rest), (min(stop, limit, seconds), target)):
-                if until - moment >= _SHORTEST:
-                    gestures.append(Gesture(value, until - moment, self.effort))
-                    moment = until
-        return gestures

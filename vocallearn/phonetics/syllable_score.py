@@ -2,8 +2,8 @@
 
 import torch
 
-from vocallearn.data.phones import CONSONANT_GESTURES
 from vocallearn.formats.gestural_score import Gesture, Score
+from vocallearn.phonetics.phones import CONSONANT_GESTURES
 from vocallearn.seeding import uniform
 
 DURATION = 0.5  # s

@@ -5,8 +5,8 @@ from functools import partial
 
 import torch
 
-from vocallearn.data.phones import ALL_VOWELS, CONSONANT_GESTURES, VOWELS
-from vocallearn.data.word import Syllable, Word
+from vocallearn.phonetics.phones import ALL_VOWELS, CONSONANT_GESTURES, VOWELS
+from vocallearn.phonetics.word import Syllable, Word
 from vocallearn.seeding import choose, uniform
 
 

@@ -1,0 +1,112 @@
+name: refine
+seed: 0
+export: false
+out: runs/refine
+data:
+  _target_: vocallearn.data.syllables.TutorSyllables
+  variants: 4
+  examples: 1
+  trained: diagonal
+  seed: 0
+  corpus:
+    _target_: vocallearn.data.corpus.Corpus
+    consonants:
+    - b
+    - z
+    vowels:
+    - a
+    - i
+    form: aCV
+    seed: 0
+    tutor:
+      _target_: vocallearn.simulators.VocalTractLab
+      workers: null
+      floor_db: 60
+model:
+  forward:
+    _target_: vocallearn.nn.EchoStateNetwork
+    hidden_size: 20
+    spectral_radius: 0.8
+    input_scale: 0.25
+    leak: 0.6
+    bias_scale: 0.5
+    washout: 0
+    bidirectional: true
+    intercept: true
+    forgetting: 1.0
+    ridge: 0.1
+  inverse:
+    _target_: vocallearn.nn.EchoStateNetwork
+    hidden_size: 30
+    spectral_radius: 0.8
+    input_scale: 0.25
+    leak: 0.35
+    bias_scale: 1.0
+    washout: 6
+    bidirectional: true
+    intercept: true
+    forgetting: 1.0
+    ridge: 1.0
+simulator:
+  _target_: vocallearn.simulators.VocalTractLab
+  speaker: null
+  workers: null
+  floor_db: 60
+practice:
+  _target_: vocallearn.tasks.practice.active.ActivePractice
+  body:
+    _target_: vocallearn.simulators.VocalTractLab
+    speaker: null
+    workers: null
+    floor_db: 60
+  tube:
+    _target_: vocallearn.simulators.tube.tube_for
+    voice:
+      _target_: vocallearn.simulators.VocalTractLab
+      speaker: null
+      workers: null
+      floor_db: 60
+    weights: null
+  seed: 0
+  budget: 1
+  selectivity: 3.0
+  channel: 0
+  rehearsal:
+    oddness: 0.1
+    roughness: 3.0
+  strategies:
+    recall:
+      _target_: vocallearn.tasks.practice.strategies.Recall
+      hypotheses: 3
+      trial:
+        _target_: vocallearn.tasks.practice.strategies.Polish
+        steps: 2
+        rate: 0.05
+    polish:
+      _target_: vocallearn.tasks.practice.strategies.Polish
+      steps: 8
+      rate: 0.04
+trainer:
+  _target_: lightning.Trainer
+  accelerator: auto
+  devices: 1
+  num_nodes: 1
+run: vocallearn.cli.experiments.imitation.run
+objective: inverse_mse
+repeats: 1
+bounded: false
+speaker: null
+weights: null
+floor_db: 60
+workers: null
+voice:
+  _target_: vocallearn.simulators.VocalTractLab
+  speaker: null
+  workers: null
+  floor_db: 60
+listener:
+  variants: 1
+  held_out: 1
+  steps: 20
+  scale_variants: 0
+iterations: 2

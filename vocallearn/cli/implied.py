@@ -1,0 +1,30 @@
+"""Config groups that follow from those that the user chose."""
+
+from collections.abc import Mapping
+
+from vocallearn.tasks.checkpoint import read_checkpoint
+
+_EXPERIMENTS = {"recordings": "adapt", "sentences": "pretrain", "mocha": "track", "synthetic_ema": "track"}
+_PRACTICES = {"conv": "gradient", "reservoir": "rls"}
+
+
+def implied_choices(chosen: Mapping[str, str]) -> dict[str, str]:
+    """`data=recordings` is enough to get its experiment, and `model=conv` to get a practice that can train it."""
+    groups = dict(chosen)
+
+    def imply(group: str, choice: str | None) -> None:
+        if choice is not None:
+            groups.setdefault(group, choice)
+
+    imply("experiment", _EXPERIMENTS.get(groups.get("data", "")))
+    experiment = groups.get("experiment", "refine")
+    if experiment == "refine":
+        imply("model", "conv" if groups.get("ear") == "wav2vec2" else None)
+        imply("practice", _PRACTICES.get(groups.get("model", "")))
+        imply("simulator", "tube" if groups.get("practice") in _PRACTICES.values() else None)
+    elif experiment == "pretrain":
+        imply("practice", None if groups.get("model", "conv") == "conv" else "rls_examples")
+    elif experiment == "adapt" and (start := groups.get("start_from", "null")) != "null" and "," not in start:
+        inverse = read_checkpoint(start, "learner")["learner"]["networks"][1]
+        imply("practice", "rls" if inverse["kind"] == "EchoStateNetwork" else None)
+    return {group: choice for group, choice in groups.items() if group not in chosen}

@@ -1,0 +1,27 @@
+"""Inferred flesh points beside measured ones."""
+
+import numpy as np
+
+from vocallearn.errors import InputError
+from vocallearn.features.mel import FRAME_RATE
+from vocallearn.formats.ema import Recording
+
+_LEAST_FRAMES = 10
+
+
+def aligned(real: Recording, inferred: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Times, and both `(time, 12)` paths at them: the frames of `real` that have all sensors, and sound.
+
+    `inferred` is at 100 Hz, and both clocks start with the sound.
+    """
+    times, own = real.start + np.arange(len(real.positions)) / real.rate, np.arange(len(inferred)) / FRAME_RATE
+    shared = ~real.dropouts & (times >= 0) & (times <= own[-1])
+    if shared.sum() < _LEAST_FRAMES:
+        raise InputError(f"{real.name}: its EMA, from {real.start:g} s on, has too few frames during the sound")
+    return times[shared], real.positions[shared], np.stack([np.interp(times[shared], own, x) for x in inferred.T], 1)
+
+
+def correlations(real: np.ndarray, inferred: np.ndarray) -> np.ndarray:
+    """Pearson's r of each of the `(time, channels)`, with nothing fitted; 0 for one that does not move."""
+    real, inferred = real - real.mean(0), inferred - inferred.mean(0)
+    return (real * inferred).sum(0) / np.maximum(np.linalg.norm(real, axis=0) * np.linalg.norm(inferred, axis=0), 1e-6)

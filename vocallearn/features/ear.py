@@ -1,0 +1,45 @@
+"""What every ear has in common."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import torchaudio
+from torch import Tensor, nn
+
+from vocallearn.features.hearing import Heard
+from vocallearn.features.mel import ANALYSIS_RATE
+
+
+class Ear(nn.Module, ABC):
+    """Turns sound at `sample_rate` into the features from which a learner infers articulation. It does not learn.
+
+    One step of features stands for `stride` frames of articulation at 100 Hz, so the sound of n frames has
+    ceil(n / stride) steps.
+    """
+
+    out_features: int
+    sample_rate: int = ANALYSIS_RATE
+    stride: int = 1
+
+    @abstractmethod
+    def forward(self, audio: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """`(batch, samples)`, with `lengths` in samples, to `(batch, steps, out_features)`, zero on padding."""
+
+    def at(self, audio: Tensor, sample_rate: int) -> Tensor:
+        """The features of `(batch, samples)` at any rate."""
+        return self(torchaudio.functional.resample(audio, sample_rate, self.sample_rate, lowpass_filter_width=16))
+
+    def listen(self, heard: Heard) -> Tensor:
+        """The `(steps, out_features)` features of a recording of any speaker."""
+        return self.at(heard.audio[None], ANALYSIS_RATE)[0]
+
+    def distances(self, goal: Tensor, attempt: Tensor) -> Tensor:
+        """`(..., steps)`: how unlike two sounds are at each step, as 1 - the cosine of their features."""
+        return 1 - nn.functional.cosine_similarity(goal, attempt, dim=-1)
+
+    def settings(self) -> dict[str, Any]:
+        """The arguments that build this ear again. Checkpoints and caches keep them in place of weights."""
+        return {}
+
+    def structure(self) -> dict[str, Any]:
+        return {"kind": type(self).__name__} | self.settings()

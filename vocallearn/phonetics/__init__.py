@@ -1,0 +1,1 @@
+"""Phones, words and sentences, and the gestures that say them."""
