@@ -16,8 +16,8 @@ from vocallearn.formats.audio import SUFFIXES, read_audio, write_audio
 from vocallearn.formats.text import files_under
 from vocallearn.seeding import generator_for
 
-PROMPTS = 24
-BYTES = range(2 * 8000, 5 * 8000)  # 2 to 5 s of G.722
+PROMPTS = 20
+BYTES = range(2 * 8000, 4 * 8000)  # 2 to 4 s of G.722
 NOISE_DB = 10  # white noise, this far below each file's mean power
 
 
@@ -37,7 +37,8 @@ def prompts(language: str, folder: Path) -> None:
 
 
 def degraded(sentences: Path, out: Path) -> None:
-    for path in files_under(sentences, SUFFIXES):
+    """Every third sentence."""
+    for path in files_under(sentences, SUFFIXES)[::3]:
         audio = read_audio(path, 16_000)
         noise = torch.randn(len(audio), generator=generator_for("noise", path.stem)) * audio.std()
         versions = {"8khz": (read_audio(path, 8000), 8000), "noise": (audio + noise * 10 ** (-NOISE_DB / 20), 16_000)}

@@ -125,7 +125,7 @@ def test_a_table_is_spoken_again_and_can_be_edited(syllables, voice, tmp_path):
         ("time,A,B\n0,1,2\n601,1,2", "outside 0.01 to 600 s"),
         ("time,A,B\n", "lasts 0 s"),
         ("time,A (mm),B\n0,1,2\n1,1,2", "names a unit"),
-        ('time,A,B\n0,1.5,"8,000"\n1,1,2', "line 2, column b: '8,000' has a comma"),
+        ('time,A,B\n0,1.5,"8,000"\n1,1,2', "column b, line 2: '8,000' has a comma"),
     ],
 )
 def test_a_bad_table_is_refused_by_its_cause(text, message, tmp_path):

@@ -1,6 +1,7 @@
 """Config groups that follow from those that the user chose."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from vocallearn.tasks.checkpoint import read_checkpoint
 
@@ -24,7 +25,7 @@ def implied_choices(chosen: Mapping[str, str]) -> dict[str, str]:
         imply("simulator", "tube" if groups.get("practice") in _PRACTICES.values() else None)
     elif experiment == "pretrain":
         imply("practice", None if groups.get("model", "conv") == "conv" else "rls_examples")
-    elif experiment == "adapt" and (start := groups.get("start_from", "null")) != "null" and "," not in start:
-        inverse = read_checkpoint(start, "learner")["learner"]["networks"][1]
+    elif experiment == "adapt" and (start := groups.get("start_from", "")) not in ("", "null"):
+        inverse = read_checkpoint(Path(start.strip("'\"")).expanduser(), "learner")["learner"]["networks"][1]
         imply("practice", "rls" if inverse["kind"] == "EchoStateNetwork" else None)
     return {group: choice for group, choice in groups.items() if group not in chosen}

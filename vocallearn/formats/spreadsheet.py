@@ -87,7 +87,7 @@ def _read_rows(
                 f"{path}, line {number}: truncated or damaged: {len(cells)} cells under {len(columns)} columns"
             )
         for index in (time, *used):
-            cell, where = cells[index], f"{path}, line {number}, column {names[index]}"
+            cell, where = cells[index], f"{path}, column {names[index]}, line {number}"
             values.append(parse_number(cell, where, gaps=True))
             pointed |= "." in cell
             if not grouped and "," in cell and _THOUSANDS.fullmatch(cell.strip()):

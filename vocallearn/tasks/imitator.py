@@ -23,8 +23,9 @@ from vocallearn.tasks.practice.strategies import Polish, Rehearsal, Strategy
 
 _F0, _PRESSURE = PARAMETERS.index("F0"), PARAMETERS.index("PR")
 _INVERSE_SHARE = 0.3  # of a vowel in a transcriber's first pass; the rest is its gesture
+_LONE_SYLLABLE = 100  # frames, with its margins; an encoder cannot judge so short a phrase, so it is not polished
 _WEIGHTS = (0.3, 80.0)
-_MFCC_POLISH, _ENCODER_POLISH = Polish(20, 0.04), Polish(12, 0.04, smooth_start=False)
+_MFCC_POLISH, _ENCODER_POLISH = Polish(20, 0.04), Polish(8, 0.03, smooth_start=False)
 
 
 class Imitator(nn.Module):
@@ -69,22 +70,25 @@ class Imitator(nn.Module):
         if self.learner.transcriber is not None:
             return self._transcribed(recordings)
         pieces = [self._in_one_register(phrases(each.audio)) for each in recordings]
-        attempts = iter(self.attempts([piece for own in pieces for piece in own]))
+        shortest = 0 if self.spectral else _LONE_SYLLABLE
+        attempts = iter(self.attempts([piece for own in pieces for piece in own], shortest))
         return [
             self.tube.clip(joined([(piece.start, next(attempts)) for piece in own], len(recording.power)))
             for recording, own in zip(recordings, pieces, strict=True)
         ]
 
-    def attempts(self, pieces: Sequence[Heard]) -> list[Tensor]:
-        """The articulation of short pieces; those of like length share a batch."""
+    def attempts(self, pieces: Sequence[Heard], shortest: int = 0) -> list[Tensor]:
+        """The articulation of pieces; those of like length share a batch. Below `shortest` frames it is one pass."""
         order = sorted(range(len(pieces)), key=lambda index: -len(pieces[index].power))
         results: dict[int, Tensor] = {}
         while order:
-            size = max(1, chunk_frames(self.tube.limits.device) // len(pieces[order[0]].power))
-            batch, order = order[:size], order[size:]
+            longest = len(pieces[order[0]].power)
+            alike = [index for index in order if len(pieces[index].power) >= shortest] or order
+            batch = alike[: max(1, chunk_frames(self.tube.limits.device) // longest)]
+            order = order[len(batch) :]
             attempts, rehearsal = self.first_pass([pieces[index] for index in batch])
             intonation = attempts[..., _F0].clone()
-            for strategy in self.strategies:
+            for strategy in self.strategies if longest >= shortest else ():
                 attempts = strategy(attempts, rehearsal)
             if self.learner.transcriber is None:
                 attempts[..., _F0] = intonation

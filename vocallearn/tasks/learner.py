@@ -10,7 +10,7 @@ from vocallearn.errors import InputError
 from vocallearn.features import MFCC, Ear, RangeScaler, SpeechEncoder
 from vocallearn.features.mel import FLOOR_DB
 from vocallearn.nn import ConvNetwork, EchoStateNetwork
-from vocallearn.padding import smoothed, zero_padding
+from vocallearn.padding import check_lengths, smoothed, zero_padding
 from vocallearn.tasks.checkpoint import PRETRAINED, read_checkpoint, state_under
 from vocallearn.tasks.prior import MixturePrior, MovementPrior
 from vocallearn.tasks.transcriber import Transcriber
@@ -55,6 +55,8 @@ class Learner(nn.Module):
         self.prior = MovementPrior(parameters) if components == 1 else MixturePrior(parameters, components)
         self.transcriber: Transcriber | None = None  # only in a stored learner that has one
         self.started = False  # whether the scales and the prior are set
+        self.register_state_dict_post_hook(_leave_out_ear)
+        self.register_load_state_dict_pre_hook(_keep_ear)
 
     @property
     def closed_form(self) -> bool:
@@ -72,9 +74,10 @@ class Learner(nn.Module):
                 f"this learner hears {len(self.sound_scaler.centre)} features, and got {features.shape[-1]}; "
                 "`learner.ear.at(audio, sample_rate)` makes them"
             )
+        lengths = check_lengths(features, lengths)
         scaled = self.inverse_model(self.sound_scaler(features), lengths)
         if (stride := self.ear.stride) > 1:
-            lengths = None if lengths is None else scaled.new_tensor(stride, dtype=lengths.dtype) * lengths
+            lengths = None if lengths is None else stride * lengths
             scaled = zero_padding(smoothed(scaled.unflatten(-1, (stride, -1)).flatten(-3, -2), lengths), lengths)
         return self.articulation_scaler.inverse(scaled.clamp(-1, 1) if self.bounded else scaled)
 
@@ -92,6 +95,7 @@ class Learner(nn.Module):
 
     def start(self, articulation: Tensor, features: Tensor, lengths: Tensor | None = None) -> None:
         """Set the scales and the prior from these pairs. Reservoirs forget everything."""
+        lengths = check_lengths(features, lengths)
         if not all(zero_padding(each, lengths).isfinite().all() for each in (self.folded(articulation), features)):
             raise InputError("cannot learn from NaN or infinite values")
         frames = None if lengths is None else (self.ear.stride * lengths).clamp_max(articulation.shape[-2])
@@ -162,9 +166,19 @@ class Learner(nn.Module):
         forward, inverse = (each and _built(each, _NETWORKS) for each in stored["networks"])
         learner = cls(forward, inverse, stored["bounded"], _ear(path, stored["ear"], ear), stored["components"])
         learner.transcriber = Transcriber().requires_grad_(False) if stored["transcriber"] else None
-        learner.load_state_dict(learner.ear.state_dict(prefix="ear.") | state)
+        learner.load_state_dict(state)
         learner.started = True
         return learner
+
+
+def _leave_out_ear(learner: Learner, state: dict[str, Any], prefix: str, metadata: Any) -> None:
+    """An ear does not learn, so it is no part of the state."""
+    for name in learner.ear.state_dict(prefix=f"{prefix}ear."):
+        del state[name]
+
+
+def _keep_ear(learner: Learner, state: dict[str, Any], prefix: str, *_: Any) -> None:
+    state.update(learner.ear.state_dict(prefix=f"{prefix}ear."))
 
 
 def _kind(model: nn.Module) -> str:
