@@ -1,8 +1,9 @@
-"""Time TubeTract beside VocalTractLab's pool, the closed control loop, and `imitate` without its start-up."""
+"""Time TubeTract beside VocalTractLab's pool, the closed control loop, and inversion in one pass."""
 
 import argparse
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import torch
 
@@ -12,7 +13,8 @@ from vocallearn.control.pid import Gains
 from vocallearn.data.corpus import Corpus
 from vocallearn.data.ema.sources import synthetic
 from vocallearn.data.ema.stretches import Stretches
-from vocallearn.features.hearing import hear
+from vocallearn.formats.audio import SUFFIXES, read_audio
+from vocallearn.formats.text import files_under
 from vocallearn.simulators import TubeTract
 from vocallearn.simulators.mass_spring import CONTROL_RATE
 from vocallearn.tasks.imitator import Imitator
@@ -35,7 +37,9 @@ def seconds(job: Callable[..., object], *arguments: object, runs: int = 3) -> fl
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-    device = parser.parse_args().device
+    parser.add_argument("--speech", type=Path, metavar="DIR", help="recordings to invert")
+    options = parser.parse_args()
+    device = options.device
     corpus, tube = Corpus(), TubeTract().to(device)
     tutor, voice = corpus.load(corpus.takes([0])), corpus.tutor
 
@@ -59,20 +63,11 @@ def main() -> None:
         f"{syllables.lengths.sum() / CONTROL_RATE / spent:.0f} x real time"
     )
 
-    for label, strategies in (("imitate", None), ("imitate --fast", [])):
-        imitator = Imitator(Learner.load(), tube, strategies).to(device)
-
-        def imitate(audio: torch.Tensor, imitator: Imitator = imitator) -> None:
-            voice.speak(imitator([hear(audio, voice.sample_rate)]))
-
-        times = (
-            f"{seconds(imitate, tutor.audio[:count].flatten(), runs=1):.2f} s for {count / 2} s" for count in (1, 2, 20)
-        )
-        print(f"{label}: " + ", ".join(times))
-    long = tutor.audio[:60].flatten()
-    print(
-        f"Articulation in one pass: {30 / seconds(lambda: imitator([hear(long, voice.sample_rate)])):.0f} x real time"
-    )
+    if options.speech:
+        sounds = [read_audio(path, voice.sample_rate) for path in files_under(options.speech, SUFFIXES)[:12]]
+        imitator, spoken = Imitator(Learner.load(), tube, []).to(device), sum(map(len, sounds)) / voice.sample_rate
+        spent = seconds(imitator.invert, sounds, voice.sample_rate)
+        print(f"Articulation of {spoken:.0f} s in one pass: {spoken / spent:.1f} x real time")
 
 
 if __name__ == "__main__":

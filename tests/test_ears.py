@@ -11,6 +11,7 @@ from vocallearn.features import MFCC, SpeechEncoder
 from vocallearn.features.channel import Channel
 from vocallearn.features.phrases import phrases
 from vocallearn.nn import ConvNetwork
+from vocallearn.nn.muon import Muon
 from vocallearn.tasks.prior import MixturePrior
 
 
@@ -104,3 +105,17 @@ def test_the_mixture_prior_is_a_gaussian_mixture_that_prefers_its_clusters():
     expected = -normals.log_prob(z[:, None]).logsumexp(1)
     assert_close(prior.oddness(z).diff(), expected.diff(), atol=1e-3, rtol=1e-3)
     assert prior.oddness(z).argsort().tolist() == [0, 2, 1]
+
+
+@pytest.mark.parametrize("shape", [(6, 20), (20, 6)])
+def test_muon_takes_the_steps_of_torch_s_own(shape):
+    ours, theirs = (torch.ones(shape, requires_grad=True) for _ in range(2))
+    optimizers = (
+        Muon([ours], 0.05, 0.9, torch.float32),
+        torch.optim.Muon([theirs], weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
+    )
+    for gradient in torch.randn(3, *shape):
+        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    assert (ours - theirs).norm() < 0.05 * (theirs - 1).norm()

@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 import scipy.fft
 import torch
+import torchaudio
 from torch.testing import assert_close
 
 from vocallearn.features import MFCC, MelPower, RangeScaler
 from vocallearn.features.hearing import hear
 from vocallearn.features.pitch import pitch_contour
 from vocallearn.padding import pad
+from vocallearn.resampling import resample
 
 
 def tone(frequency, seconds=0.5, rate=44_100):
@@ -77,3 +79,10 @@ def test_long_sounds_are_cut_in_their_pauses_and_nothing_is_lost():
     assert sum(len(piece.power) for piece in pieces) == len(heard.power)
     assert all(len(piece.power) <= 300 and piece.power[0].max() < 1e-4 for piece in pieces[1:])
     assert heard.pauses()[195] and not heard.pauses()[:170].any()
+
+
+@pytest.mark.parametrize("rates", [(441, 160), (160, 441)])
+def test_a_long_sound_is_resampled_in_blocks_as_if_whole(rates):
+    audio = torch.randn(2, 45 * rates[0] + 7)
+    expected = torchaudio.functional.resample(audio, *rates, lowpass_filter_width=16)
+    assert_close(resample(audio, *rates), expected, atol=1e-3, rtol=0)

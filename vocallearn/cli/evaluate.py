@@ -5,7 +5,6 @@ import functools
 from collections.abc import Sequence
 from pathlib import Path
 
-import torchaudio
 from torch import Tensor
 
 from vocallearn.cli import build
@@ -25,6 +24,7 @@ from vocallearn.formats.text import file_beside, read_text
 from vocallearn.report.evaluation import add_transcripts, evaluation_report, flesh_point_paths, rates_table
 from vocallearn.report.page import Page
 from vocallearn.report.recordings import add_recording
+from vocallearn.resampling import resample
 from vocallearn.storage import write_json
 
 _MAX_TEXT_BYTES = 2**16  # ten minutes of speech take a sixth of it
@@ -82,8 +82,8 @@ class Judge:
 
     def __call__(self, batch: Sequence[Imitation], rate: int) -> list[Scored]:
         files = [Scored(str(each.source), len(each.original) / rate, self.texts.get(each.source, "")) for each in batch]
-        resample = functools.partial(torchaudio.functional.resample, orig_freq=rate, new_freq=ANALYSIS_RATE)
-        spoken = [(f, resample(e.original), resample(e.audio)) for f, e in zip(files, batch, strict=True) if f.text]
+        wide = functools.partial(resample, old_rate=rate, new_rate=ANALYSIS_RATE)
+        spoken = [(f, wide(e.original), wide(e.audio)) for f, e in zip(files, batch, strict=True) if f.text]
         for scored, original, _ in spoken:
             scored.language = self.language or self.whisper.language_of(original)
         for language in {scored.language for scored, *_ in spoken}:

@@ -11,7 +11,6 @@ from vocallearn.cli import build
 from vocallearn.cli.files import free_stem, with_ending
 from vocallearn.cli.muscles import MUSCLES_ENDING
 from vocallearn.data.ema.flesh_points import FleshPoints
-from vocallearn.features.hearing import hear
 from vocallearn.formats.audio import write_audio
 from vocallearn.formats.ema import CHANNELS
 from vocallearn.formats.spreadsheet import write_time_series
@@ -59,7 +58,7 @@ class Mimic:
         """Imitate sounds at the voice's rate batch by batch, and write the results. Nothing is overwritten."""
         rate = self.voice.sample_rate
         for batch in _batches(recordings, rate):
-            moves = [each.cpu() for each in self.imitator([hear(audio, rate) for _, audio in batch])]
+            moves = [each.cpu() for each in self.imitator.invert([audio for _, audio in batch], rate)]
             yield [
                 self._write(folder, *recording, audio, articulation)
                 for recording, audio, articulation in zip(batch, self.voice.speak(moves), moves, strict=True)

@@ -13,7 +13,8 @@ from vocallearn.formats.gestural_score import parse_score
 from vocallearn.formats.parameter_table import read_parameter_table
 from vocallearn.formats.segments import parse_segments
 from vocallearn.formats.text import read_text
-from vocallearn.formats.tract_sequence import STATE_RATE, parse_tract_sequence, resample_frames
+from vocallearn.formats.tract_sequence import STATE_RATE, parse_tract_sequence
+from vocallearn.resampling import resample_frames
 from vocallearn.simulators import VocalTractLab
 from vocallearn.simulators.base import PARAMETERS
 from vocallearn.simulators.tube import tube_for

@@ -6,6 +6,7 @@ from scipy import linalg, signal
 from torch import Tensor
 
 from vocallearn.features.mel import ANALYSIS_RATE, PRE_EMPHASIS
+from vocallearn.resampling import resample
 
 _LOWEST, _HIGHEST = 180, 4500  # Hz
 _WIDEST = 700  # Hz; a wider pole is no formant, unless there are not two others, as in a small child
@@ -35,5 +36,5 @@ def spoken_formants(spectrum: Tensor) -> Tensor:
 
 def mean_spectrum(audio: Tensor, sample_rate: int) -> Tensor:
     """`(batch, samples)` to `(batch, 257)` power from 0 to 8 kHz, in 25 ms windows."""
-    resampled = signal.resample_poly(audio.detach().numpy(), ANALYSIS_RATE, sample_rate, axis=-1)
+    resampled = resample(audio.detach(), sample_rate, ANALYSIS_RATE).numpy()
     return torch.from_numpy(signal.welch(resampled, nperseg=400, nfft=512, detrend=False)[1])

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import product
 
 import torch
-import torchaudio
 from torch import Tensor
 
 from vocallearn.features.mel import ANALYSIS_RATE
 from vocallearn.features.pretrained import from_pretrained
+from vocallearn.resampling import resample
 
 # How the recogniser may spell each phone; any other phone is spelt as its name.
 _SPELLINGS = {
@@ -38,7 +38,7 @@ class Recogniser:
         self, audio: Tensor, sample_rate: int, consonants: Sequence[str], vowels: Sequence[str], prefix: str = ""
     ) -> tuple[str, str]:
         """The likeliest consonant and vowel in `(samples,)`, which may start with the letters `prefix`."""
-        audio = torchaudio.functional.resample(audio, sample_rate, ANALYSIS_RATE)
+        audio = resample(audio, sample_rate, ANALYSIS_RATE)
         audio = torch.nn.functional.pad(audio, (ANALYSIS_RATE // 4,) * 2)
         emissions = self.network(((audio - audio.mean()) / audio.std())[None]).logits.log_softmax(-1)[0]
         starts = {"", prefix, prefix + "|"} if prefix else {""}

@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-import torchaudio
 from torch import Tensor, nn
 
 from vocallearn.features.hearing import Heard
 from vocallearn.features.mel import ANALYSIS_RATE
+from vocallearn.resampling import resample
 
 
 class Ear(nn.Module, ABC):
@@ -27,7 +27,7 @@ class Ear(nn.Module, ABC):
 
     def at(self, audio: Tensor, sample_rate: int) -> Tensor:
         """The features of `(batch, samples)` at any rate."""
-        return self(torchaudio.functional.resample(audio, sample_rate, self.sample_rate, lowpass_filter_width=16))
+        return self(resample(audio, sample_rate, self.sample_rate))
 
     def listen(self, heard: Heard) -> Tensor:
         """The `(steps, out_features)` features of a recording of any speaker."""

@@ -7,8 +7,9 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from vocallearn.features.mel import FLOOR_DB, HOP, MelPower, blur_harmonics
+from vocallearn.features.mel import ANALYSIS_RATE, FLOOR_DB, HOP, MelPower, blur_harmonics
 from vocallearn.features.pitch import pitch_contour
+from vocallearn.resampling import resample
 
 OWN_PITCH = 115.0  # Hz, of the adult male whose tract the learner has
 _WARP_POWER = 0.2  # across men, women and children, formants rise about as this power of the pitch
@@ -75,5 +76,5 @@ def hear(audio: Tensor, sample_rate: int) -> Heard:
     # Bands above a low sample rate or a codec's cut-off are unknown rather than silent.
     missing = (steady.amax(0) < 10 ** (-FLOOR_DB / 10)).flip(0).cummin(0).values.flip(0)
     missing = missing | missing.roll(-2) & missing.any() & (torch.arange(len(missing)) < len(missing) - 2)
-    wideband = _mel_power(sample_rate, 1.0).resample(audio)[: (frames - 1) * HOP]
+    wideband = resample(audio, sample_rate, ANALYSIS_RATE)[: (frames - 1) * HOP]
     return Heard(wideband, (power - 2 * noise).clamp_min(0), noise.masked_fill(missing, 1), f0, spacing)

@@ -1,6 +1,5 @@
 """Mel spectra, one for each articulation frame."""
 
-import contextlib
 import math
 
 import torch
@@ -8,6 +7,7 @@ import torchaudio
 from torch import Tensor, nn
 
 from vocallearn.padding import check_lengths, zero_padding
+from vocallearn.resampling import resample
 
 ANALYSIS_RATE = 16_000  # Hz
 FRAME_RATE = 100  # Hz
@@ -15,14 +15,6 @@ HOP = ANALYSIS_RATE // FRAME_RATE  # samples
 BANDS = 40
 PRE_EMPHASIS = 0.97
 FLOOR_DB = 60.0  # below the loudest band of the utterance
-
-
-class Resample(torchaudio.transforms.Resample):
-    """Without cuDNN, whose TF32 convolutions would add noise some 65 dB below the sound."""
-
-    def forward(self, waveform: Tensor) -> Tensor:
-        with torch.backends.cudnn.flags(enabled=False) if waveform.is_cuda else contextlib.nullcontext():
-            return super().forward(waveform)
 
 
 class MelPower(nn.Module):
@@ -35,7 +27,6 @@ class MelPower(nn.Module):
     def __init__(self, sample_rate: int = 44_100, warp: float = 1.0) -> None:
         super().__init__()
         self.sample_rate, self.warp, self.hop = sample_rate, warp, round(warp * ANALYSIS_RATE / FRAME_RATE)
-        self.resample = Resample(sample_rate, self.hop * FRAME_RATE, lowpass_filter_width=16)
         self.spectrogram = torchaudio.transforms.MelSpectrogram(
             ANALYSIS_RATE, n_fft=512, win_length=400, hop_length=self.hop, n_mels=BANDS, pad_mode="constant"
         )
@@ -46,7 +37,7 @@ class MelPower(nn.Module):
     def forward(self, audio: Tensor, lengths: Tensor | None = None) -> Tensor:
         """`(batch, samples)`, with `lengths` in samples, to `(batch, time, 40)`, zero on padding."""
         lengths = check_lengths(audio[..., None], lengths)
-        audio = self.resample(zero_padding(audio[..., None], lengths)[..., 0])
+        audio = resample(zero_padding(audio[..., None], lengths)[..., 0], self.sample_rate, self.hop * FRAME_RATE)
         audio = torchaudio.functional.preemphasis(audio, PRE_EMPHASIS)
         if lengths is None:
             return self.spectrogram(audio).mT

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from vocallearn.errors import InputError
 from vocallearn.formats.text import MAX_SECONDS, numbered_lines, parse_number
+from vocallearn.resampling import resample_frames
 
 STATE_RATE = 44_100 / 110  # Hz
 TRACT_VALUES, GLOTTIS_VALUES = 19, 11
@@ -54,12 +55,3 @@ def format_tract_sequence(parameters: Tensor, frame_rate: float) -> str:
     states = resample_frames(parameters.detach().cpu(), frame_rate, STATE_RATE).tolist()
     halves = (half for state in states for half in (state[TRACT_VALUES:], state[:TRACT_VALUES]))
     return _HEADER + f"{len(states)}\n" + "".join(" ".join(f"{v:.6g}" for v in half) + "\n" for half in halves)
-
-
-def resample_frames(frames: Tensor, old_rate: float, new_rate: float, count: int | None = None) -> Tensor:
-    """Interpolate `(time, values)` linearly to `count` frames, by default those that span the same time."""
-    last = len(frames) - 1
-    count = round(last * new_rate / old_rate) + 1 if count is None else count
-    position = (torch.arange(count, dtype=torch.float64) * old_rate / new_rate).clamp_max(last)
-    fraction = position.frac().to(frames.dtype)[:, None]
-    return torch.lerp(frames[position.floor().long()], frames[position.ceil().long()], fraction)

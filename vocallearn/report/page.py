@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import torchaudio
 from matplotlib.figure import Figure
 from torch import Tensor
 
 from vocallearn.formats.audio import encode_audio
+from vocallearn.resampling import resample
 from vocallearn.storage import write_atomically
 
 _PLAYBACK_RATE = 22_050  # Hz
@@ -32,7 +32,7 @@ class Sound:
 
     @property
     def source(self) -> str:
-        audio = torchaudio.functional.resample(self.audio.detach().cpu(), self.sample_rate, _PLAYBACK_RATE)
+        audio = resample(self.audio.detach().cpu(), self.sample_rate, _PLAYBACK_RATE)
         return _data_url("audio/flac", encode_audio(audio, _PLAYBACK_RATE, "FLAC"))
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import lightning
-import torchaudio
 from torch import Tensor
 
 from vocallearn.features.mel import ANALYSIS_RATE
@@ -13,6 +12,7 @@ from vocallearn.formats.audio import normalise, write_audio
 from vocallearn.report import figures
 from vocallearn.report.page import Page, Sound
 from vocallearn.report.tensorboard import log_settings
+from vocallearn.resampling import resample
 from vocallearn.simulators import Synthesizer
 from vocallearn.storage import write_json
 
@@ -72,7 +72,7 @@ class RecordingResults(lightning.Callback):
                 write_audio(
                     self.folder / "audio" / stage / f"{index:02}-{Path(name).stem}.wav", audio, voice.sample_rate
                 )
-            original = torchaudio.functional.resample(goal.audio, ANALYSIS_RATE, voice.sample_rate)
+            original = resample(goal.audio, ANALYSIS_RATE, voice.sample_rate)
             add_recording(page, name, {"original": original} | sounds, voice)
         page.write(self.folder / "report.html")
         iterations = [each | {"consonant_accuracy": None, "vowel_accuracy": None} for each in task.history]

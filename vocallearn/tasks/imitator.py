@@ -8,10 +8,11 @@ from torch import Tensor, nn
 
 from vocallearn.errors import InputError
 from vocallearn.features import MFCC, log_mel
-from vocallearn.features.hearing import Heard
+from vocallearn.features.hearing import Heard, hear
+from vocallearn.features.mel import ANALYSIS_RATE, FRAME_RATE, HOP
 from vocallearn.features.phrases import MARGIN, phrases
-from vocallearn.formats.tract_sequence import resample_frames
 from vocallearn.padding import hold_last, pad
+from vocallearn.resampling import resample, resample_frames
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import TubeTract, VocalTractLab
 from vocallearn.simulators.base import PARAMETERS
@@ -69,12 +70,23 @@ class Imitator(nn.Module):
         """Each recording's `(time, 30)` articulation. Time grows in proportion to the sound."""
         if self.learner.transcriber is not None:
             return self._transcribed(recordings)
-        pieces = [self._in_one_register(phrases(each.audio)) for each in recordings]
+        return self.invert([each.audio for each in recordings], ANALYSIS_RATE)
+
+    @torch.no_grad()
+    def invert(self, sounds: Sequence[Tensor], sample_rate: int) -> list[Tensor]:
+        """The same for `(samples,)` sounds, which is quicker than to `hear` them whole first."""
+        if self.learner.transcriber is not None:
+            return self._transcribed([hear(each, sample_rate) for each in sounds])
+        frames = [len(each) * FRAME_RATE // sample_rate + 1 for each in sounds]
+        wideband = (resample(each, sample_rate, ANALYSIS_RATE) for each in sounds)
+        pieces = [
+            self._in_one_register(phrases(each[: (n - 1) * HOP])) for each, n in zip(wideband, frames, strict=True)
+        ]
         shortest = 0 if self.spectral else _LONE_SYLLABLE
         attempts = iter(self.attempts([piece for own in pieces for piece in own], shortest))
         return [
-            self.tube.clip(joined([(piece.start, next(attempts)) for piece in own], len(recording.power)))
-            for recording, own in zip(recordings, pieces, strict=True)
+            self.tube.clip(joined([(piece.start, next(attempts)) for piece in own], count))
+            for count, own in zip(frames, pieces, strict=True)
         ]
 
     def attempts(self, pieces: Sequence[Heard], shortest: int = 0) -> list[Tensor]:

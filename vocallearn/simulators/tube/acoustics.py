@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from vocallearn.features.mel import ANALYSIS_RATE, HOP, Resample
+from vocallearn.features.mel import ANALYSIS_RATE, HOP
 from vocallearn.padding import zero_padding
+from vocallearn.resampling import resample
 from vocallearn.simulators.tube.sources import Sources
 from vocallearn.simulators.tube.spectrum import Envelopes, ExpectedMel, envelope_frequencies
 from vocallearn.simulators.tube.waveform import render
@@ -30,7 +31,7 @@ class TubeAcoustics(nn.Module):
         super().__init__()
         self.register_buffer("frequencies", envelope_frequencies(), False)
         self.sources, self.waveguide, self.mel = Sources(self.frequencies), Waveguide(), ExpectedMel()
-        self.resample = Resample(ANALYSIS_RATE, sample_rate, lowpass_filter_width=32)
+        self.sample_rate = sample_rate
 
     def forward(self, area: Tensor, length: Tensor, velum: Tensor, glottis: Tensor) -> Envelopes:
         """Args:
@@ -50,7 +51,7 @@ class TubeAcoustics(nn.Module):
         self, envelopes: Envelopes, glottis: Tensor, generator: torch.Generator, lengths: Tensor | None = None
     ) -> Tensor:
         """`(batch, samples)` from the first frame to the last; `lengths` are in frames."""
-        return self.resample(self.wideband(envelopes, glottis, generator, lengths))
+        return resample(self.wideband(envelopes, glottis, generator, lengths), ANALYSIS_RATE, self.sample_rate, 32)
 
     def wideband(
         self, envelopes: Envelopes, glottis: Tensor, generator: torch.Generator, lengths: Tensor | None = None

@@ -11,7 +11,8 @@ from vocallearn.errors import InputError, SimulatorError
 from vocallearn.features.mel import FLOOR_DB
 from vocallearn.formats.gestural_score import Gesture, Score, format_score, parse_score
 from vocallearn.formats.segments import Segment, format_segments
-from vocallearn.formats.tract_sequence import STATE_RATE, TRACT_VALUES, parse_tract_sequence, resample_frames
+from vocallearn.formats.tract_sequence import STATE_RATE, TRACT_VALUES, parse_tract_sequence
+from vocallearn.resampling import resample_frames
 from vocallearn.simulators.base import Synthesizer
 from vocallearn.simulators.vtl import worker
 from vocallearn.simulators.vtl.pool import run_jobs

@@ -14,6 +14,7 @@ from vocallearn.data.tutor import Tutor
 from vocallearn.distributed import own_draws, summed
 from vocallearn.errors import InputError
 from vocallearn.features.pretrained import fast_dtype
+from vocallearn.nn.muon import Muon
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import Synthesizer
 from vocallearn.tasks.imitator import Imitator
@@ -115,7 +116,7 @@ class GradientPractice(TubePractice):
         *matrices, output = (each for each in network.parameters() if each.ndim == 2)
         rest = [output, *(each for each in network.parameters() if each.ndim != 2)]
         optimizers = [
-            torch.optim.Muon(matrices, weight_decay=_WEIGHT_DECAY, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
+            Muon(matrices, _WEIGHT_DECAY, 0.9, fast_dtype(output.device)),
             torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0),
         ]
         for optimizer, state in zip(optimizers, self.optimizer_states, strict=False):
