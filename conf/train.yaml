@@ -5,7 +5,9 @@ defaults:
   - model: null
   - simulator: null
   - practice: null
+  - task: null
   - trainer: default
+  - logger: null
   - experiment: refine
   - cluster: null
   - override hydra/job_logging: disabled

@@ -1,5 +1,4 @@
 # What all experiments on speech imitation share.
-run: vocallearn.cli.experiments.imitation.run
 objective: inverse_mse  # returned to Hydra's sweepers
 
 speaker: null  # the learner's VocalTractLab speaker file; null is the tutor's, JD3

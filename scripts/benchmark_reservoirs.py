@@ -17,8 +17,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vocallearn.evaluation.leave_one_out import leave_one_out
 from vocallearn.nn import EchoStateNetwork, RLSReadout, ensemble
-from vocallearn.tasks.crossval import leave_one_out
 
 INPUTS, OUTPUTS, RIDGE, FOLDS, BLOCKS = 39, 26, 1e-3, 64, 2
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import torch
 
-from vocallearn.control.controller import at_control_rate
+from vocallearn.control.controller import Controller, at_control_rate
 from vocallearn.control.loop import track
 from vocallearn.control.pid import Gains
 from vocallearn.data.corpus import Corpus
-from vocallearn.data.ema.sources import synthetic
+from vocallearn.data.ema.corpora import synthetic
 from vocallearn.data.ema.stretches import Stretches
 from vocallearn.formats.audio import SUFFIXES, read_audio
 from vocallearn.formats.text import files_under
@@ -19,7 +19,6 @@ from vocallearn.simulators import TubeTract
 from vocallearn.simulators.mass_spring import CONTROL_RATE
 from vocallearn.tasks.imitator import Imitator
 from vocallearn.tasks.learner import Learner
-from vocallearn.tasks.tracking import load_controller
 
 
 def seconds(job: Callable[..., object], *arguments: object, runs: int = 3) -> float:
@@ -53,7 +52,7 @@ def main() -> None:
             f"10 x the batch takes {more / base:.1f} x, 10 x the duration {longer / base:.1f} x"
         )
 
-    controller, syllables = (load_controller().to(device), Stretches.of(synthetic(40).speakers["JD3"]).to(device))
+    controller, syllables = (Controller.load().to(device), Stretches.of(synthetic(40).speakers["JD3"]).to(device))
     motion = controller.centred(syllables.motion)
     spent = seconds(
         lambda: track(controller.plant(), motion[..., :12], at_control_rate(controller.network, motion), Gains())

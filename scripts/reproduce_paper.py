@@ -13,13 +13,14 @@ from statistics import fmean
 
 import numpy as np
 
-from vocallearn.data.corpus import Corpus, Take
+from vocallearn.checkpoint import read_checkpoint, state_under
+from vocallearn.data.base import Take
+from vocallearn.data.corpus import Corpus
 from vocallearn.report import figures
-from vocallearn.report.crossval import COLUMNS, score_cells, with_spread
-from vocallearn.report.imitation import SCORES
+from vocallearn.report.crossval_page import COLUMNS, score_cells, with_spread
 from vocallearn.report.page import Page
+from vocallearn.report.syllable_page import SCORES
 from vocallearn.simulators import VocalTractLab
-from vocallearn.tasks.checkpoint import read_checkpoint, state_under
 from vocallearn.tasks.learner import Learner
 
 PAPER_SCALE = "listener.scale_variants=50"  # the paper normalises by the range of its whole corpus
@@ -107,7 +108,9 @@ def figure_5(folder: Path) -> figures.Figure:
     articulation, features = corpus.pairs([Take(corpus.names.index("agE:"), 0)])
     refined, initial = Learner.load(folder), Learner.load(folder)
     state = state_under("initial", read_checkpoint(folder))
-    initial.inverse_model.readout.weight = state["inverse_model.readout.weight"][0]
+    initial.inverse_model.readout.weight = state["inverse_model.readout.weight"].flatten(0, -2)[
+        : len(initial.inverse_model.readout.weight)
+    ]
     curves = {
         "tutor": articulation[0],
         "initial": initial.imitate(features)[0],

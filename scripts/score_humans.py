@@ -7,9 +7,7 @@ import argparse
 from pathlib import Path
 
 import torch
-from omegaconf import DictConfig
 
-from vocallearn.cli import build
 from vocallearn.data.corpus import Corpus
 from vocallearn.evaluation.formants import peak_formants
 from vocallearn.evaluation.scorer import Scorer
@@ -21,6 +19,7 @@ from vocallearn.phonetics.phones import NO_CONSONANT
 from vocallearn.simulators import TubeTract, VocalTractLab
 from vocallearn.tasks.imitator import Imitator
 from vocallearn.tasks.learner import Learner
+from vocallearn.tasks.syllable_exam import scorer_for
 
 Syllable = tuple[str, str]
 
@@ -65,7 +64,7 @@ def main() -> None:
     imitators = {"one pass": Imitator(learner, TubeTract(), []), "polished": Imitator(learner, TubeTract())}
 
     corpus = Corpus([NO_CONSONANT, *"bdgptk"], list("aeEioOu"), form="CV")
-    scorer = build.scorer(corpus, DictConfig({"variants": 8, "held_out": 1, "steps": 1500}), voice)
+    scorer = scorer_for(corpus, voice, variants=8, held_out=1, steps=1500)
     print("People. The listener on held-out synthetic syllables:", scorer.listener_accuracy)
     paths = [path for folder in options.folders for path in files_under(folder, SUFFIXES)]
     files = [(path, name) for path in paths if (name := path.stem.lower().rjust(2, NO_CONSONANT)) in corpus.names]
@@ -82,7 +81,7 @@ def main() -> None:
         print(f"{'':<12}/i a u/ at {corners} Hz: {area / own_area:.0%} of JD3's triangle")
 
     corpus = Corpus()
-    scorer = build.scorer(corpus, DictConfig({"variants": 3, "held_out": 2, "steps": 600}), voice)
+    scorer = scorer_for(corpus, voice)
     print("The tutor's /aCV/. The listener on held-out ones:", scorer.listener_accuracy)
     heard = [hear(audio, 44_100) for audio in corpus.load(corpus.takes([0])).audio]
     for label, imitator in imitators.items():

@@ -86,3 +86,10 @@ def talks(tmp_path_factory, syllables):
     for index in range(4):
         write_audio(root / f"{index}.wav", syllables.audio[[index, index + 4]].flatten(), 50_000)
     return root
+
+
+@pytest.fixture
+def few_samples(monkeypatch):
+    """For `TINY_TUBE`."""
+    monkeypatch.setattr("vocallearn.data.tube_samples.POSTURES_PER_PART", 200)
+    monkeypatch.setattr("vocallearn.data.tube_samples.SOUNDS_PER_PART", 12)

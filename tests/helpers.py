@@ -22,6 +22,15 @@ TINY_PRETRAIN = [
     *("experiment=pretrain", "data.parts=2", "ear.layers=[1,2]", "model.inverse.hidden_size=32", "components=3"),
     *("iterations=2", "practice.steps=30", "practice.examples=1", "practice.learning_rate=0.01"),
 ]
+TINY_CROSSVAL = [
+    *("experiment=crossval", *TINY_CORPUS, "repeats=2", "speaking=1", "ridges=[1e-3,1e3]"),
+    *(f"models.{model}.{side}.hidden_size=20" for model in ("esn", "elm") for side in ("forward", "inverse")),
+]
+TINY_TUBE = [
+    *("experiment=fit_tube", "geometry.steps=60", "acoustics.steps=30", "acoustics.sounds.batch_size=2"),
+    *(f"{kind}.parts=1" for kind in ("geometry.postures", "acoustics.sounds", "acoustics.resonances")),
+    *("data.corpus.consonants=[b]", "data.corpus.vowels=[a,i]", "model.inverse.hidden_size=20", *TINY_CORPUS[3:]),
+]
 TINY_TRACK = ["experiment=track", "data.corpus.sentences=6", "data.folds=2", "model.growth.samples=300"]
 
 

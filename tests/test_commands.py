@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import soundfile
 import torch
-from helpers import csv_text, ema_table, metrics, run, train
+from helpers import TINY_TUBE, csv_text, ema_table, metrics, run, train
 from scipy.signal import resample_poly
 
 from vocallearn.features import log_mel
@@ -138,14 +138,8 @@ def test_track_with_a_model_leaves_dropouts_blank(tracked, tmp_path):
     assert "3 frames are dropouts" in metrics(tmp_path / "out")["data"]["problems"][0]
 
 
-def test_the_tube_is_refitted_for_another_speaker(shared, tmp_path, monkeypatch):
-    monkeypatch.setattr("vocallearn.data.tube_samples.POSTURES_PER_PART", 200)
-    monkeypatch.setattr("vocallearn.data.tube_samples.SOUNDS_PER_PART", 12)
-    small = "geometry.steps=60", "geometry.precision=32-true", "acoustics.steps=30", "acoustics.sounds.batch_size=2"
-    parts = (f"{kind}.parts=1" for kind in ("geometry.postures", "acoustics.sounds", "acoustics.resonances"))
-    corpus = "data.corpus.consonants=[b]", "data.corpus.vowels=[a,i]", "model.inverse.hidden_size=20"
-    speaker = shared / "vocaltractlab/female_3_years_0_months.speaker"
-    out = train(tmp_path / "run", "experiment=fit_tube", f"speaker={speaker}", *small, *parts, *corpus)
+def test_the_tube_is_refitted_for_another_speaker(shared, few_samples, tmp_path):
+    out = train(tmp_path / "run", *TINY_TUBE, f"speaker={shared / 'vocaltractlab/female_3_years_0_months.speaker'}")
     assert metrics(out)["log_mel_error_db"] < 12 and TubeTract(out / "tube.safetensors").limits[0, 8] == pytest.approx(
         -3.29
     )

@@ -7,8 +7,9 @@ import pytest
 import torch
 
 from vocallearn import storage
-from vocallearn.data.corpus import Corpus, Take
-from vocallearn.data.syllables import Syllables
+from vocallearn.data.base import Take
+from vocallearn.data.corpus import Corpus
+from vocallearn.data.syllables import TutorSyllables
 from vocallearn.errors import InputError
 from vocallearn.evaluation.listener import Listener
 from vocallearn.evaluation.scorer import Verdict
@@ -45,7 +46,7 @@ def test_an_utterance_depends_on_its_phones_variant_and_seed_alone():
 
 
 def test_the_split_is_the_paper_s_and_no_utterance_is_used_twice():
-    data = Syllables(Corpus(), variants=6)
+    data = TutorSyllables(Corpus(), variants=6)
     assert [data.corpus.names[i] for i in data.trained.nonzero()] == [
         "aba",
         "ade",
@@ -77,9 +78,8 @@ def test_a_damaged_entry_is_rebuilt(tmp_path, monkeypatch, damage):
 def test_parallel_writers_never_show_a_reader_half_an_entry():
     cache, value = Cache("parallel", {}), {"x": torch.randn(100_000)}
 
-    def write_then_read(_):
-        cache.write("entry", value)
-        return torch.equal(cache.read("entry")["x"], value["x"])
+    def write_then_read(turn):
+        return torch.equal(cache.get(f"entry {turn // 4}", lambda: value)["x"], value["x"])
 
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         assert all(pool.map(write_then_read, range(40)))
@@ -100,11 +100,11 @@ def test_a_stored_entry_opens_and_a_newer_one_is_refused(monkeypatch):
     cache = Cache("newer", {})
     with monkeypatch.context() as later:
         later.setattr(storage, "CACHE_VERSION", 99)
-        cache.write("entry", {"x": torch.ones(1)})
+        cache.get("entry", lambda: {"x": torch.ones(1)})
     with pytest.raises(InputError, match="entry.safetensors has format version 99"):
-        cache.read("entry")
+        cache.get("entry", dict)
     cache.folder = Path(__file__).with_name("stored")
-    entry = cache.read("utterance-v1")
+    entry = cache.get("utterance-v1", pytest.fail)
     assert (entry["audio"].shape, entry["articulation"].shape) == ((22050,), (51, 30))
 
 
@@ -114,11 +114,13 @@ def test_the_listener_names_fresh_variants_at_any_level_and_delay(syllables):
         torch.Generator().manual_seed(0),
         MelPower(),
     )
-    listener = Listener(2, 2, generator).fit(mel(syllables.audio[:4]), labels, generator, steps=60)
+    listener = Listener([2, 2], generator).fit(mel(syllables.audio[:4]), labels, generator, steps=60)
     for audio in (syllables.audio[4:], 1e-3 * torch.nn.functional.pad(syllables.audio[4:], (13_000, 5000))):
         assert torch.stack([each.argmax(1) for each in listener(mel(audio))], 1).tolist() == labels.tolist()
 
 
 def test_the_listening_test_counts_clear_changes_only():
-    before, after = (Verdict(None, None, torch.tensor(each)) for each in ([0.1, 0.5, 0.5, 0.9], [0.9, 0.6, 0.4, 0.2]))
+    before, after = (
+        Verdict((), None, None, torch.tensor(each)) for each in ([0.1, 0.5, 0.5, 0.9], [0.9, 0.6, 0.4, 0.2])
+    )
     assert after.compared_with(before) == {"better": 0.25, "same": 0.5, "worse": 0.25}

@@ -103,8 +103,8 @@ def test_the_mixture_prior_is_a_gaussian_mixture_that_prefers_its_clusters():
         prior.centres, precision_matrix=prior.whitening @ prior.whitening.mT
     )
     expected = -normals.log_prob(z[:, None]).logsumexp(1)
-    assert_close(prior.oddness(z).diff(), expected.diff(), atol=1e-3, rtol=1e-3)
-    assert prior.oddness(z).argsort().tolist() == [0, 2, 1]
+    assert_close(prior.log_loss(z).diff(), expected.diff(), atol=1e-3, rtol=1e-3)
+    assert prior.log_loss(z).argsort().tolist() == [0, 2, 1]
 
 
 @pytest.mark.parametrize("shape", [(6, 20), (20, 6)])

@@ -7,11 +7,11 @@ from helpers import csv_text, ema_table
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vocallearn.data.ema.corpora import labelled_folder
 from vocallearn.data.ema.folds import EmaFolds
-from vocallearn.data.ema.sources import labelled_folder
 from vocallearn.data.ema.stretches import LEAD_IN, cut_syllables, motion_of
 from vocallearn.errors import InputError
-from vocallearn.formats.ema import Phone, Recording, read_ema
+from vocallearn.formats.ema import EmaRecording, Phone, read_ema
 from vocallearn.formats.ema.est_track import read_est_track
 from vocallearn.formats.ema.labels import read_lab, read_textgrid
 
@@ -158,7 +158,7 @@ def test_damaged_files_are_read_or_refused_but_never_crash(tmp_path_factory, nam
 
 def test_motion_has_the_derivatives_of_a_sine_and_loses_what_is_above_20_hz():
     t = np.arange(500)[:, None] / 250
-    motion = motion_of(Recording("", np.tile(np.sin(25 * t) + np.sin(400 * t), 12), 250))[0][LEAD_IN:]
+    motion = motion_of(EmaRecording("", np.tile(np.sin(25 * t) + np.sin(400 * t), 12), 250))[0][LEAD_IN:]
     t = np.arange(len(motion)) / 500
     expected = np.column_stack([np.sin(25 * t), np.cos(25 * t), -np.sin(25 * t)])
     assert np.abs(motion[:, ::12].numpy() / [1, 25, 625] - expected)[150:-150].max() < 0.03

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from vocallearn.errors import InputError
-from vocallearn.nn import RidgeReadout, RLSReadout
+from vocallearn.nn import RidgeReadout, RLSReadout, least_squares
 from vocallearn.nn.linear import linear
 
 
@@ -29,7 +29,7 @@ def test_rls_over_any_split_is_the_one_shot_ridge_solution(device, cuts, ridge, 
     readout = RLSReadout(8, 3, ridge, intercept).to(device)
     for block in zip(x.tensor_split(sorted(cuts)), y.tensor_split(sorted(cuts)), strict=True):
         readout.partial_fit(*block)
-    assert_close(readout.weight.cpu(), ridge_by_lstsq(x, y, ridge, intercept))
+    assert_close(readout.weight.cpu(), ridge_by_lstsq(x, y, ridge, intercept), atol=1e-6, rtol=1e-6)
 
 
 def test_forgetting_discounts_each_earlier_block(device):
@@ -62,3 +62,22 @@ def test_the_fast_linear_layer_equals_torch_with_its_gradients():
     results = [function(*arguments) for function in (linear, torch.nn.functional.linear)]
     gradients = [torch.autograd.grad(each.sin().sum(), arguments) for each in results]
     assert_close((results[0], gradients[0]), (results[1], gradients[1]), atol=2e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("offset", [0, 10**7])
+def test_whole_numbers_and_large_offsets_are_fitted(offset):
+    x = torch.arange(10)[:, None] + offset
+    y = 2.0 * (x - offset) + 1
+    assert_close(RidgeReadout(1, 1).fit(x, y)(x).float(), y, atol=1e-3, rtol=0)
+    assert_close(RLSReadout(1, 1).partial_fit(x[:5], y[:5]).partial_fit(x[5:], y[5:])(x.float()), y, atol=1e-3, rtol=0)
+
+
+def test_single_frames_need_few_factorisations(monkeypatch):
+    x, y, readout = torch.randn(260, 64), torch.randn(260, 2), RLSReadout(64, 2, 0.1)
+    readout.fit(x[:130], y[:130])
+    solves, solve = [], least_squares.solve
+    monkeypatch.setattr(least_squares, "solve", lambda *arguments: solves.append(1) or solve(*arguments))
+    for frame in zip(x[130:].split(1), y[130:].split(1), strict=True):
+        readout.partial_fit(*frame)
+    assert len(solves) == 2
+    assert_close(readout.weight, ridge_by_lstsq(x, y, 0.1, True))

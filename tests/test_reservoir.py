@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+import reservoirpy.datasets
 import reservoirpy.nodes
 import torch
 from torch.testing import assert_close
 
 from vocallearn.errors import InputError
+from vocallearn.evaluation.leave_one_out import leave_one_out
 from vocallearn.nn import (
     EchoStateNetwork,
     ExtremeLearningMachine,
@@ -13,7 +15,6 @@ from vocallearn.nn import (
     ensemble,
     ensemble_member,
 )
-from vocallearn.tasks.crossval import leave_one_out
 
 RICH = {"leak": 0.6, "bias_scale": 0.5, "input_scale": 0.4, "washout": 3}
 
@@ -33,14 +34,14 @@ def by_the_equation(reservoir, x):
     ids=["small", "fused", "in segments", "memory too long for segments"],
 )
 def test_states_follow_the_equation(device, batch, time, radius):
-    settings = RICH if radius < 1 else {"input_scale": 1e-3, "leak": 0.05}
+    settings = RICH if radius < 1 else {"input_scale": 1e-3, "leak": 0.05, "bias_scale": 0}
     reservoir = Reservoir(4, 100, spectral_radius=radius, **settings).to(device)
     x = torch.randn(batch, time, 4, device=device)
     assert_close(reservoir(x), by_the_equation(reservoir, x), atol=2e-5, rtol=0)
 
 
 def test_spectral_radius_and_paper_input_scale():
-    reservoir = Reservoir(20, 80, spectral_radius=0.95, bidirectional=True)
+    reservoir = Reservoir(20, 80, spectral_radius=0.95, input_scale=None, bidirectional=True)
     assert np.abs(np.linalg.eigvals(reservoir.recurrent_weight)).max(1) == pytest.approx([0.95, 0.95], abs=1e-5)
     assert reservoir.input_weight.abs().max() == pytest.approx(1 / 20, rel=0.01)
 
@@ -48,7 +49,7 @@ def test_spectral_radius_and_paper_input_scale():
 def test_predictions_agree_with_reservoirpy(device):
     x, fresh = torch.rand(30, 51, 39) * 2 - 1, torch.rand(51, 39) * 2 - 1
     y = x[..., :26].roll(1, 1) * x[..., 13:]
-    network = EchoStateNetwork(39, 26, leak=0.7, bias_scale=0.2)
+    network = EchoStateNetwork(39, 26, leak=0.7, bias_scale=0.2, ridge=1e-3)
     w_in, w_res, bias, _ = (each[0].double().numpy() for each in network.reservoir.buffers())
 
     def their_states(sequence):
@@ -140,7 +141,7 @@ def test_a_member_of_an_ensemble_equals_the_same_network_alone(device):
 
 @pytest.mark.parametrize("intercept", [False, True])
 def test_subtracted_folds_equal_refitted_folds(device, intercept):
-    network = EchoStateNetwork(3, 2, 15, intercept=intercept).double().to(device)
+    network = EchoStateNetwork(3, 2, 15, intercept=intercept, ridge=1e-3).double().to(device)
     x, y = (torch.randn(12, 9, size, dtype=torch.float64, device=device) for size in (3, 2))
     groups, ridges = torch.arange(12, device=device) % 4, torch.tensor([1e-3, 0.5], dtype=torch.float64)
     path, single = leave_one_out(network, x, y, groups, ridges), leave_one_out(network, x, y, groups)
@@ -176,3 +177,46 @@ def test_threads_share_a_fit_without_changing_it_or_torch_s_own_count(monkeypatc
     monkeypatch.setattr(echo_state_network, "_CPU_CHUNK", 250)
     assert_close(network.moments_of(x, y), z.T @ z)
     assert torch.get_num_threads() == threads
+
+
+def test_streaming_in_pieces_equals_one_call_and_arrays_come_back_as_arrays():
+    x = np.random.default_rng(0).normal(size=(2, 60, 3))
+    network = EchoStateNetwork(3, 3, 20, **RICH).fit(x, np.roll(x, 1, 1))
+    first, state = network.stream(x[:, :25])
+    rest, _ = network.stream(x[:, 25:], state)
+    assert isinstance(state, np.ndarray) and np.abs(np.hstack([first, rest]) - network(x)).max() < 1e-4
+
+
+def test_learning_frame_by_frame_ends_at_the_one_shot_fit(device):
+    x = torch.randn(1, 150, 2, dtype=torch.float64, device=device)
+    online, state, y = EchoStateNetwork(2, 1, 40, ridge=0.01).double().to(device), None, x[..., :1].roll(1, 1).square()
+    for frame, target in zip(x.split(1, 1), y.split(1, 1), strict=True):
+        _, state = online.stream(frame, state, target)
+    assert_close(online(x), online.fit(x, y)(x))
+
+
+def test_the_defaults_predict_and_then_generate_mackey_glass():
+    series = torch.from_numpy(reservoirpy.datasets.mackey_glass(2300, seed=0)).float()[None] * 2 - 1.8
+    network = EchoStateNetwork(1, 1).fit(series[:, :2000], series[:, 1:2001], weights=(torch.arange(2000) > 99)[None])
+    assert (network.generate(series[:, :2100], 200) - series[:, 2100:]).std() < 0.1 * series.std()
+
+
+def test_the_automatic_ridge_is_tiny_for_clean_targets_and_large_for_noise():
+    x = torch.randn(1, 150, 2)
+    network = EchoStateNetwork(2, 1, 100)
+    clean = network.reservoir(x).sum(-1, keepdim=True)
+    ridges = [network.readout.ridge_for(network.moments_of(x, y)) for y in (clean, torch.randn(1, 150, 1))]
+    assert ridges[0] < 1e-4 and ridges[1] > 1
+
+
+def test_an_unfitted_network_says_what_to_use():
+    with pytest.raises(InputError, match="`fit`.*`Reservoir`"):
+        torch.nn.Sequential(torch.nn.Linear(2, 3), EchoStateNetwork(3, 2, 5))(torch.randn(1, 4, 2))
+
+
+@pytest.mark.parametrize("kind", [EchoStateNetwork, ExtremeLearningMachine])
+def test_autocast_changes_nothing(kind, device):
+    x, network = torch.randn(3, 9, 2, device=device), kind(2, 2, 10).to(device)
+    with torch.autocast(device.type, torch.bfloat16):
+        inside = network.fit(x, x.square())(x)
+    assert_close(inside, network.fit(x, x.square())(x))

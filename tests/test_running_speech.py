@@ -13,6 +13,7 @@ from scipy.signal import find_peaks
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.testing import assert_close
 
+from vocallearn.checkpoint import read_checkpoint
 from vocallearn.data.recordings import Recordings
 from vocallearn.errors import InputError
 from vocallearn.features import MFCC, Ear
@@ -20,11 +21,10 @@ from vocallearn.features.hearing import hear
 from vocallearn.formats.audio import write_audio
 from vocallearn.formats.segments import Segment
 from vocallearn.nn import EchoStateNetwork
-from vocallearn.phonetics import sentences
+from vocallearn.phonetics import random_speech
 from vocallearn.phonetics.connected_speech import Style, connected_score
 from vocallearn.phonetics.shapes import english_speaker, shape_name
 from vocallearn.simulators import VocalTractLab
-from vocallearn.tasks.checkpoint import read_checkpoint
 from vocallearn.tasks.imitator import Imitator
 from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.practice.gradient import GradientPractice
@@ -68,10 +68,12 @@ def test_each_phone_is_made_at_its_own_time(english):
 
 
 @settings(max_examples=15)
-@given(st.integers(0, 10_000), st.sampled_from([sentences.english_word, sentences.nonsense_word]))
+@given(st.integers(0, 10_000), st.sampled_from([random_speech.english_word, random_speech.nonsense_word]))
 def test_vocaltractlab_takes_any_sentence(english, seed, word):
     generator = torch.Generator().manual_seed(seed)
-    score = connected_score(sentences.sentence(word, 2, generator), 2, sentences.random_style(2, True, generator))
+    score = connected_score(
+        random_speech.sentence(word, 2, generator), 2, random_speech.random_style(2, True, generator)
+    )
     (x,) = english.articulate({"sentence": score})
     assert len(x) == pytest.approx(201, abs=1) and (x[:, 20] > 4000).float().mean() > 0.3
 
@@ -150,14 +152,14 @@ def test_the_same_groups_drive_the_syllables(encoder, tmp_path):
     [
         ("data=recordings repeats=3", "repeats"),
         ("data=recordings practice.budget=0", "budget"),
-        ("data=recordings model=conv", "brings its own"),
+        ("data=recordings model=conv", "no use for model"),
         ("data=recordings start_from=RUN practice=rls", "use practice=gradient"),
-        ("data=recordings start_from=RUN practice=active", "data=syllables"),
+        ("data=recordings start_from=RUN practice=active", "is for data=syllables"),
         ("data=recordings start_from=RUN simulator=vtl", "simulator=tube"),
         ("data=recordings start_from=RUN floor_db=80", "floor_db"),
         ("data=recordings experiment=refine", "does not take this data"),
         ("practice=gradient", "use practice=rls"),
-        ("experiment=pretrain ear=mfcc model.inverse.hidden_size=[8,9]", "one ConvNetwork"),
+        ("experiment=pretrain ear=mfcc model.inverse.hidden_size=[8,9]", "model.inverse.hidden_size"),
     ],
 )
 def test_a_setting_that_cannot_take_effect_is_refused(arguments, message, pretrained, talks, tmp_path, capsys):

@@ -8,17 +8,18 @@ from pathlib import Path
 import psutil
 import pytest
 import torch
-from helpers import COMMAND, TINY, TINY_ACTIVE, TINY_CORPUS, TINY_PAPER, TINY_TRACK, metrics, train
+from helpers import COMMAND, TINY, TINY_ACTIVE, TINY_CROSSVAL, TINY_PAPER, TINY_TRACK, metrics, train
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.testing import assert_close
 
+from vocallearn.checkpoint import CHECKPOINT, export, read_checkpoint
 from vocallearn.cli.main import main
+from vocallearn.control.controller import Controller
+from vocallearn.data.base import BaseCorpus
 from vocallearn.data.corpus import Corpus
-from vocallearn.data.syllables import Syllables
+from vocallearn.data.syllables import TutorSyllables
 from vocallearn.errors import InputError
-from vocallearn.tasks.checkpoint import CHECKPOINT, export, read_checkpoint
 from vocallearn.tasks.learner import Learner
-from vocallearn.tasks.tracking import load_controller
 
 STORED = Path(__file__).with_name("stored")
 
@@ -37,6 +38,9 @@ def test_a_run_leaves_its_metrics_audio_and_events(refined):
         )
     assert metrics(refined)["polished"]["inverse_mse"] < iterations[-1]["inverse_mse"] < iterations[0]["inverse_mse"]
     events = EventAccumulator(str(refined / "tensorboard")).Reload()
+    assert metrics(refined)["inverse_mse"] == iterations[-1]["unseen"]["inverse_mse"]
+    assert events.Scalars("final/unseen/inverse_mse")[0].value == pytest.approx(metrics(refined)["inverse_mse"])
+    assert [each.step for each in events.Scalars("inverse_mse/all")] == [0, 1, 2]
     assert [each.value for each in events.Scalars("inverse_mse/all")] == pytest.approx(
         [each["inverse_mse"] for each in iterations]
     )
@@ -45,7 +49,7 @@ def test_a_run_leaves_its_metrics_audio_and_events(refined):
 
 def test_the_paper_s_iteration_is_algorithm_1_by_hand(tmp_path, voice):
     run = train(tmp_path / "run", *TINY_PAPER, "model.inverse.ridge=0.01", "floor_db=60")
-    data = Syllables(Corpus(["b", "z"], ["a", "i"]), variants=4, examples=1)
+    data = TutorSyllables(Corpus(["b", "z"], ["a", "i"]), variants=4, examples=1)
     learner = Learner.load(run).fit(*data.examples())
     articulation = voice.clip(learner.imitate(voice.features(data.corpus.load(data.goal_takes(0)).articulation)))
     learner.partial_fit(articulation, voice.features(articulation))
@@ -66,7 +70,7 @@ def test_a_member_of_an_ensemble_equals_its_own_run(tmp_path):
     together = train(tmp_path / "together", *common, "model.inverse.spectral_radius=[0.5,0.9]")
     alone = train(tmp_path / "alone", *common, "model.inverse.spectral_radius=0.9")
     assert_close(readouts(together, 1), readouts(alone), atol=5e-3, rtol=0)
-    assert len(list((together / "tensorboard").iterdir())) == len(metrics(together)["members"]) == 2
+    assert len(list((together / "tensorboard").glob("*/"))) == len(metrics(together)["members"]) == 2
 
 
 def test_a_checkpoint_predicts_what_was_scored_and_goes_on_learning(refined, voice, syllables, device, tmp_path):
@@ -107,7 +111,7 @@ def test_a_stored_learner_opens_whole(version):
 def test_a_stored_controller_opens_and_other_files_are_refused(tmp_path):
     expected = torch.load(STORED / "expected-v1.pt")
     assert_close(
-        load_controller(STORED / "controller-v1.ckpt").network(expected["motion"]),
+        Controller.load(STORED / "controller-v1.ckpt").network(expected["motion"]),
         expected["activation"],
         atol=1e-4,
         rtol=0,
@@ -197,25 +201,14 @@ def test_a_sweep_runs_through_submitit_and_is_gathered(tmp_path):
 
 
 def test_cross_validation(tmp_path):
-    sizes = (f"models.{model}.{side}.hidden_size=20" for model in ("esn", "elm") for side in ("forward", "inverse"))
-    result = metrics(
-        train(
-            tmp_path / "run",
-            "experiment=crossval",
-            *TINY_CORPUS,
-            *sizes,
-            "repeats=2",
-            "speaking=1",
-            "ridges=[1e-3,1e3]",
-        )
-    )
+    result = metrics(train(tmp_path / "run", *TINY_CROSSVAL))
     esn = result["models"]["esn"]
     assert result["elm_forward_training_mse"] < result["elm_forward_mse"] and len(esn["inverse_mse"]) == 1
     assert esn["path"]["forward_mse"][0] == pytest.approx(esn["forward_mse"], rel=1e-4)
 
 
 def test_babbling_uses_no_articulation_of_the_tutor(tmp_path, monkeypatch):
-    monkeypatch.delattr(Corpus, "pairs")
+    monkeypatch.delattr(BaseCorpus, "examples")
     small = "practice.babbling.utterances=40", "practice.strategies.polish.steps=8"
     result = metrics(train(tmp_path / "run", "experiment=babble", *TINY, "data.examples=0", "iterations=1", *small))
     assert "trained" not in result["iterations"][0]
@@ -227,7 +220,7 @@ def test_tracking_beats_its_baselines_and_its_controller_reloads(tracked):
     errors = {name: each["position_rmse_mm"] for name, each in result["conditions"]["nominal"].items()}
     assert result["position_rmse_mm"] < 0.6 * errors["PID alone, default gains"] < 0.6 * errors["the mean"]
     assert "synthetic" in result["data"]["description"] and "synthetic" in (tracked / "report.html").read_text()
-    assert load_controller(tracked).network.rules == result["rules"]["nominal"][-1]
+    assert Controller.load(tracked).network.rules == result["rules"]["nominal"][-1]
     assert len(read_checkpoint(tracked)["history"]) == 2
 
 
@@ -243,7 +236,25 @@ def test_the_paper_s_adaptive_law_improves_on_its_table(tmp_path):
         (["experiment=refin"], "Could not find 'experiment/refin'"),
         (["iterations=-1"], "iterations must be"),
         (["model.inverse.leak=2"], "leak in (0, 1]"),
-        (["+model.inverse.lake=2"], "lake"),
+        (["+model.inverse.lake=2"], "model.inverse.lake: EchoStateNetwork has no such setting"),
+        (["seed=abc"], "seed=abc"),
+        (["repeats=1.5"], "repeats=1.5"),
+        (["workers=-1"], "workers must be"),
+        (["model.inverse.hidden_size=1e6"], "model.inverse.hidden_size=1000000.0"),
+        (["model.inverse.hidden_size=100000"], "hidden_size"),
+        (["model.inverse.leak=[0.5,fast]"], "model.inverse.leak=fast"),
+        (["floor_db=-60"], "floor_db"),
+        (["+epochs=3"], "no use for epochs"),
+        (["+listener.step=3"], "step"),
+        (["+trainer.max_epochs=3"], "trainer.max_epochs"),
+        (["model=gru", "repeats=2"], "only reservoirs"),
+        (["model=fuzzy"], "a learner's model has an inverse"),
+        (["experiment=refine", "data=mocha", "data.root=x"], "does not take this data"),
+        (["experiment=track", "data=recordings", "data.root=x"], "does not take this data"),
+        (["experiment=track", "practice=rls"], "no use for practice"),
+        (["experiment=track", "+conditions.soft.plant.stifness=2"], "stifness"),
+        (["experiment=crossval", "export=true"], "nothing to export"),
+        (["experiment=supervised", "weights=tube.safetensors"], "no use for weights"),
         (["experiment=track", "data=mocha"], "data.root"),
         (["experiment=track", "conditions.nominal.gains=[25,30,5]"], "pole radius is 8.2"),
     ],
@@ -251,8 +262,8 @@ def test_the_paper_s_adaptive_law_improves_on_its_table(tmp_path):
 def test_a_bad_setting_gets_a_short_error(tmp_path, capsys, overrides, message):
     assert main(["train", *overrides, f"out={tmp_path / 'run'}"]) == 1
     error = capsys.readouterr().err
-    assert message in error and "Traceback" not in error
-    assert not any(tmp_path.rglob("*.*"))
+    assert message in error and error.startswith("vocallearn: error") and error.count("\n") == 1
+    assert not any(tmp_path.iterdir())
 
 
 def test_an_existing_run_is_never_overwritten(refined, capsys):

@@ -22,7 +22,7 @@ from vocallearn.features import log_mel
 from vocallearn.features.hearing import hear
 from vocallearn.features.pitch import pitch_contour
 from vocallearn.formats.audio import read_audio, write_audio
-from vocallearn.formats.ema import Recording, read_ema
+from vocallearn.formats.ema import EmaRecording, read_ema
 from vocallearn.formats.parameter_table import read_parameter_table
 from vocallearn.simulators import TubeTract
 from vocallearn.simulators.base import PARAMETERS
@@ -92,9 +92,14 @@ def test_pieces_of_one_movement_join_to_that_movement(layout):
         pieces.append((start, movement[start + 16 :][:length]))
         covered |= set(range(start, end := start + length))
         start = end + gap
-    expected = movement[16 : end + 16].clone()
-    expected[[frame for frame in range(end) if frame not in covered], 20] = 0
-    assert_close(joined(pieces, end), expected)
+    result, inside = joined(pieces, end, torch.zeros(30)), sorted(covered - set(range(-16, 0)))
+    assert_close(result[inside], movement[16:][inside])
+    assert not result[[frame for frame in range(end) if frame not in covered], 20].any()
+
+
+def test_in_a_long_pause_the_tract_glides_to_rest_and_back():
+    height = joined([(0, torch.ones(40, 30)), (200, -torch.ones(40, 30))], 240, torch.zeros(30))[:, 0]
+    assert height[120].abs() < 1e-3 and height.diff().abs().max() < 0.1
 
 
 def test_a_table_is_spoken_again_and_can_be_edited(syllables, voice, tmp_path):
@@ -165,6 +170,6 @@ def test_correlations_share_a_clock_and_skip_dropouts(shared):
 
     positions = 5 - 2 * path(0.25 + np.arange(500) / 250)
     positions[100:120, 3] = np.nan
-    times, *paths = aligned(Recording("a", positions, 250, start=0.25), path(np.arange(151) / 100))
+    times, *paths = aligned(EmaRecording("a", positions, 250, start=0.25), path(np.arange(151) / 100))
     assert len(times) == 313 - 20 and correlations(*paths) == pytest.approx(-1, abs=1e-4)
     assert read_ema(shared / "emu/mo1-0024.csv").dropouts[-30:].all()  # the file ends in rows of zeros

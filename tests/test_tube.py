@@ -10,7 +10,7 @@ from vocallearn.simulators.base import PARAMETERS
 from vocallearn.simulators.tube import tube_for
 from vocallearn.simulators.tube.tract import DEFAULT_WEIGHTS
 from vocallearn.simulators.tube.waveguide import _CONSTANTS, LEAST_AREA, SOUND_SPEED, Waveguide, _Line
-from vocallearn.tasks.practice.perception import Percept
+from vocallearn.tasks.losses import SpectralLoss
 from vocallearn.tasks.practice.strategies import Polish, Recall, Rehearsal
 from vocallearn.tasks.prior import MovementPrior
 
@@ -128,7 +128,7 @@ def test_descent_from_neutral_reaches_a_vowel_that_vocaltractlab_confirms(tube, 
 def test_each_strategy_brings_a_sloppy_attempt_nearer_to_its_goal(tube, syllables, device, strategy):
     tube, articulation = tube.to(device), syllables.articulation.to(device)
     prior = MovementPrior(30).to(device).fit(articulation[:4])
-    goals = Percept(tube.mfcc.mel(syllables.audio[4:].to(device)))
+    goals = SpectralLoss(tube.mfcc.mel(syllables.audio[4:].to(device)))
     sloppy = torch.lerp(articulation[4:], prior.mean, 0.3)
     improved = strategy(sloppy, Rehearsal(goals, tube, prior, torch.Generator().manual_seed(0), articulation[:4]))
     before, after = (goals.distance(tube.mel_power(each)) for each in (sloppy, improved))

@@ -21,14 +21,12 @@ def own_draws(step: int, count: int) -> range:
     return range(first, first + count)
 
 
-def shared_out(function: Callable[..., Tensor], *batches: Tensor) -> Tensor:
-    """`function(*batches)`, with each process computing its share and all receiving the whole."""
+def map_distributed(function: Callable[..., Tensor], *batches: Any) -> Tensor:
+    """`function(*batches)`, with each process computing its share and all receiving the whole. None stays None."""
     if not dist.is_initialized():
         return function(*batches)
-    own = [batch[own_share(len(batch))] for batch in batches]
-    parts: list[Any] = [None] * dist.get_world_size()
-    dist.all_gather_object(parts, function(*own).cpu() if len(own[0]) else None)
-    return torch.cat([part for part in parts if part is not None]).to(batches[0].device)
+    own: list[Any] = [batch if batch is None else batch[own_share(len(batch))] for batch in batches]
+    return torch.cat(gathered([function(*own).cpu()] if len(own[0]) else [])).to(batches[0].device)
 
 
 def summed(tensor: Tensor) -> Tensor:
@@ -41,3 +39,12 @@ def summed(tensor: Tensor) -> Tensor:
 def wait_for_all() -> None:
     if dist.is_initialized():
         dist.barrier()
+
+
+def gathered(items: list[Any]) -> list[Any]:
+    """The items of all processes, in their order."""
+    if not dist.is_initialized():
+        return items
+    parts: list[Any] = [None] * dist.get_world_size()
+    dist.all_gather_object(parts, items)
+    return [item for part in parts for item in part]

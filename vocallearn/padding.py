@@ -65,4 +65,5 @@ def pad(sequences: list[Tensor]) -> tuple[Tensor, Tensor]:
 
 
 def _take_frames(x: Tensor, frames: Tensor) -> Tensor:
-    return x.gather(-2, frames[..., None].expand(x.shape))
+    x, frames = torch.broadcast_tensors(x, frames[..., None])
+    return x.gather(-2, frames)

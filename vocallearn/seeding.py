@@ -2,7 +2,8 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
@@ -19,6 +20,14 @@ def generator_for(*purpose: int | str) -> torch.Generator:
     """
     digest = hashlib.sha256(repr(purpose).encode()).digest()
     return torch.Generator().manual_seed(int.from_bytes(digest[:8], "little"))
+
+
+@contextmanager
+def seeded(generator: torch.Generator) -> Iterator[None]:
+    """For code that draws from torch's global streams: they follow from `generator`, and are restored afterwards."""
+    with torch.random.fork_rng([torch.cuda.current_device()] if torch.cuda.is_initialized() else []):
+        torch.manual_seed(int(torch.randint(2**62, (), generator=generator)))
+        yield
 
 
 def initialise(module: nn.Module, generator: torch.Generator) -> None:

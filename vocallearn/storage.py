@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from torch import Tensor
 from vocallearn.errors import InputError
 
 CACHE_VERSION = 1
+Entry = dict[str, Tensor]
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -56,8 +57,22 @@ class Cache:
         key = text_key(json.dumps(settings, sort_keys=True))[:16]
         self.folder = Path(root) / f"{kind}-{key}"
 
-    def read(self, name: str) -> dict[str, Tensor] | None:
-        """The entry, or None if it is missing or damaged and has to be built."""
+    def get(self, name: str, build: Callable[[], Entry]) -> Entry:
+        """The entry, which is built and stored if it is missing or damaged."""
+        return self.get_all([name], lambda _: [build()])[0]
+
+    def get_all(self, names: Sequence[str], build: Callable[[list[int]], Iterable[Entry]]) -> list[Entry]:
+        """The same for many. `build` makes the entries at the places in `names` that it is given."""
+        entries = [self._read(name) for name in names]
+        if missing := [index for index, entry in enumerate(entries) if entry is None]:
+            for index, entry in zip(missing, build(missing), strict=True):
+                entries[index] = own = {key: value.detach().cpu().contiguous().clone() for key, value in entry.items()}
+                own = own | {"format_version": torch.tensor(CACHE_VERSION)}
+                content = safetensors.torch.save(own | {"checksum": _checksum(own)})
+                write_atomically(self.folder / f"{names[index]}.safetensors", content)
+        return [entry for entry in entries if entry is not None]
+
+    def _read(self, name: str) -> Entry | None:
         path = self.folder / f"{name}.safetensors"
         try:
             entry = safetensors.torch.load(path.read_bytes())
@@ -68,12 +83,6 @@ class Cache:
             return None
         check_version(path, int(entry.pop("format_version")), CACHE_VERSION)
         return entry
-
-    def write(self, name: str, tensors: Mapping[str, Tensor]) -> None:
-        entry = {key: value.detach().cpu().contiguous().clone() for key, value in tensors.items()}
-        entry["format_version"] = torch.tensor(CACHE_VERSION)
-        entry["checksum"] = _checksum(entry)
-        write_atomically(self.folder / f"{name}.safetensors", safetensors.torch.save(entry))
 
 
 def text_key(text: str) -> str:

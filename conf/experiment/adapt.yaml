@@ -5,6 +5,7 @@ defaults:
   - override /data: recordings
   - override /simulator: tube
   - override /practice: gradient
+  - override /task: adaptation
 
 iterations: 4
 start_from: null  # a run directory or checkpoint; null is the pretrained learner

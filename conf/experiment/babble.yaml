@@ -16,8 +16,8 @@ practice:
     voice: ${voice}
     utterances: 600
   rehearsal:
-    oddness: 0.3
-    roughness: 6.0
+    posture_weight: 0.3
+    smoothness_weight: 6.0
   strategies:
     recall: null
     polish:

@@ -5,8 +5,9 @@ defaults:
   - /model@models.esn: paper_esn
   - /model@models.elm: paper_elm
   - override /data: syllables
+  - override /ear: mfcc
+  - override /task: cross_validation
 
-run: vocallearn.cli.experiments.crossval.run
 objective: esn_forward_mse
 floor_db: 100  # the paper's MFCCs are the standard ones, which have no floor
 repeats: 10
@@ -15,5 +16,4 @@ speaking: 2  # members that do so
 ridges: []  # also report the held-out errors at each of these
 
 data:
-  _target_: vocallearn.data.syllables.AllSyllables
   examples: 0

@@ -7,6 +7,7 @@ defaults:
   - override /model: conv
   - override /simulator: tube
   - override /practice: gradient_examples
+  - override /task: refinement
 
 iterations: 4
 export: true

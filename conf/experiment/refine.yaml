@@ -7,6 +7,7 @@ defaults:
   - override /model: bidirectional
   - override /simulator: vtl
   - override /practice: active
+  - override /task: refinement
 
 iterations: 4
 components: 1  # of the Gaussian mixture that is the prior over postures

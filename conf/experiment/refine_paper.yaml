@@ -7,7 +7,9 @@ defaults:
   - override /model: paper_esn
   - override /simulator: vtl
   - override /practice: imitation
+  - override /task: refinement
 
 iterations: 10
+components: 1
 bounded: true  # the paper's articulation lies in [-1, 1]
 floor_db: 100  # the paper's MFCCs are the standard ones, which have no floor

@@ -5,8 +5,8 @@ defaults:
   - override /data: syllables
   - override /ear: mfcc
   - override /model: bidirectional
+  - override /task: supervised
 
 data:
-  _target_: vocallearn.data.syllables.Syllables
   trained: rest
   examples: 5

@@ -3,8 +3,8 @@
 defaults:
   - override /data: synthetic_ema
   - override /model: fuzzy
+  - override /task: tracking
 
-run: vocallearn.cli.experiments.tracking.run
 objective: position_rmse_mm
 targets: inverse
 baselines: true

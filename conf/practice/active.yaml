@@ -9,8 +9,8 @@ budget: 32  # attempts in each iteration that `simulator` speaks
 selectivity: 3.0
 channel: 0
 rehearsal:
-  oddness: 0.1
-  roughness: 3.0
+  posture_weight: 0.1
+  smoothness_weight: 3.0
 # Run in this order. Set one to null to leave it out, or add your own with +practice.strategies.NAME._target_=...
 strategies:
   recall:

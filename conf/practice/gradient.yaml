@@ -7,5 +7,5 @@ examples: 1  # draws of the tutor's articulation in each step
 anchor: 60.0  # the weight of their error
 imitation:  # the cost, in about dB; see Imitator
   weights: null  # [of the spectra's distance, of an encoder's]; null is Imitator's default
-  oddness: 1.5
-  roughness: 10.0
+  posture_weight: 1.5
+  smoothness_weight: 10.0

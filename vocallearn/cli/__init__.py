@@ -1,1 +1,1 @@
-"""The commands; the only package that knows Hydra."""
+"""The commands: arguments, and config to objects. It alone knows Hydra."""

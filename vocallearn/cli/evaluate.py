@@ -1,30 +1,27 @@
 """`vocallearn evaluate`: imitate recordings whose text or articulography is known, and score the imitations."""
 
 import argparse
-import functools
-from collections.abc import Sequence
 from pathlib import Path
 
 from torch import Tensor
 
 from vocallearn.cli import build
 from vocallearn.cli.files import Inputs
-from vocallearn.cli.mimic import SHOWN, Imitation, Mimic, add_learner_options
-from vocallearn.cli.run_directory import METRICS, REPORT
+from vocallearn.cli.mimic import SHOWN, Mimic, add_learner_options
 from vocallearn.errors import InputError
-from vocallearn.evaluation.articulography import aligned, correlations
-from vocallearn.evaluation.error_rates import count_errors
-from vocallearn.evaluation.sentences import SOUNDS, Scored, summary
+from vocallearn.evaluation.articulography import aligned, correlations, during_speech
+from vocallearn.evaluation.sentence_scores import Scored, count_words, summary
 from vocallearn.evaluation.whisper import Whisper
-from vocallearn.features.mel import ANALYSIS_RATE
 from vocallearn.formats import audio, ema
 from vocallearn.formats.ema.mview import read_mview_audio
-from vocallearn.formats.spreadsheet import write_csv
+from vocallearn.formats.metrics import METRICS
+from vocallearn.formats.spreadsheet import write_records
 from vocallearn.formats.text import file_beside, read_text
-from vocallearn.report.evaluation import add_transcripts, evaluation_report, flesh_point_paths, rates_table
+from vocallearn.report.callback import REPORT
+from vocallearn.report.evaluation_page import add_transcripts, evaluation_report, flesh_point_paths, rates_table
 from vocallearn.report.page import Page
-from vocallearn.report.recordings import add_recording
-from vocallearn.resampling import resample
+from vocallearn.report.speech_page import add_recording
+from vocallearn.simulators.base import PARAMETERS
 from vocallearn.storage import write_json
 
 _MAX_TEXT_BYTES = 2**16  # ten minutes of speech take a sixth of it
@@ -41,7 +38,9 @@ def main(arguments: list[str]) -> int:
     inputs.paths = list(references)
     if not references:
         raise InputError("there is nothing to score")
-    judge = Judge(options, references)
+    whisper = Whisper(options.recogniser, build.device()) if any(text for text, _ in references.values()) else None
+    if whisper and options.language:
+        whisper.check_language(options.language)
     mimic = Mimic(options)
 
     def read(path: Path) -> Tensor:
@@ -49,12 +48,18 @@ def main(arguments: list[str]) -> int:
 
     files, details = [], Page("", "")
     for batch in mimic(inputs.read(read), options.out / "imitations"):
-        for each, scored in zip(batch, judge(batch, mimic.voice.sample_rate), strict=True):
+        rate = mimic.voice.sample_rate
+        rows = [(Scored(str(x.source), len(x.original) / rate, references[x.source][0]), x) for x in batch]
+        if whisper:
+            count_words(whisper, [(row, x.original, x.audio) for row, x in rows if row.text], rate, options.language)
+        for scored, each in rows:
             paths = None
             if (real := references[each.source][1]) is not None:
                 try:
                     paths = aligned(real, each.flesh_points.numpy())
                     scored.correlations = correlations(*paths[1:])
+                    spoken = during_speech(paths[0], each.articulation[:, PARAMETERS.index("PR")].numpy())
+                    scored.in_speech = float(correlations(*(path[spoken] for path in paths[1:])).mean())
                 except InputError as error:
                     inputs.fail(error)
             files.append(scored)
@@ -69,39 +74,11 @@ def main(arguments: list[str]) -> int:
     return int(inputs.failed)
 
 
-class Judge:
-    """Whisper, on the recordings that have a text. It is loaded only if there are any."""
-
-    def __init__(self, options: argparse.Namespace, references: dict[Path, tuple[str, ema.Recording | None]]) -> None:
-        self.texts = {path: text for path, (text, _) in references.items() if text}
-        self.language = options.language
-        if self.texts:
-            self.whisper = Whisper(options.recogniser, build.device())
-            if self.language:
-                self.whisper.check_language(self.language)
-
-    def __call__(self, batch: Sequence[Imitation], rate: int) -> list[Scored]:
-        files = [Scored(str(each.source), len(each.original) / rate, self.texts.get(each.source, "")) for each in batch]
-        wide = functools.partial(resample, old_rate=rate, new_rate=ANALYSIS_RATE)
-        spoken = [(f, wide(e.original), wide(e.audio)) for f, e in zip(files, batch, strict=True) if f.text]
-        for scored, original, _ in spoken:
-            scored.language = self.language or self.whisper.language_of(original)
-        for language in {scored.language for scored, *_ in spoken}:
-            group, *sounds = zip(*(each for each in spoken if each[0].language == language), strict=True)
-            for sound, recordings in zip(SOUNDS, sounds, strict=True):
-                for scored, heard in zip(group, self.whisper.transcribe(recordings, language), strict=True):
-                    text = self.whisper.normalised(scored.text, language)
-                    scored.heard[sound] = heard
-                    if text:  # or it held only what is not scored, such as [noise]
-                        scored.errors[sound] = count_errors(text, self.whisper.normalised(heard, language))
-        return files
-
-
 def _is_mview(path: Path) -> bool:
     return path.suffix.lower() == ".mat"
 
 
-def _references(path: Path) -> tuple[str, ema.Recording | None]:
+def _references(path: Path) -> tuple[str, ema.EmaRecording | None]:
     transcript, positions = file_beside(path, [".txt"]), file_beside(path, ema.SUFFIXES)
     if transcript is None and positions is None:
         cause = f"has neither {path.stem}.txt nor EMA ({', '.join(ema.SUFFIXES)}) beside it"
@@ -114,9 +91,8 @@ def _references(path: Path) -> tuple[str, ema.Recording | None]:
 
 def _write(options: argparse.Namespace, files: list[Scored], details: Page, problems: list[str]) -> None:
     settings = {"recogniser": options.recogniser, "model": str(options.model or "pretrained"), "fast": options.fast}
-    metrics, rows = summary(files) | settings | {"problems": problems}, [each.row() for each in files]
-    header = list(dict.fromkeys(key for row in rows for key in row))
-    write_csv(options.out / "files.csv", header, ([row.get(key, "") for key in header] for row in rows))
+    metrics = summary(files) | settings | {"problems": problems}
+    write_records(options.out / "files.csv", [each.row() for each in files])
     evaluation_report(metrics, files, details, problems).write(options.out / REPORT)
     write_json(options.out / METRICS, metrics)
     if "intervals" in metrics:
@@ -125,6 +101,7 @@ def _write(options: argparse.Namespace, files: list[Scored], details: Page, prob
             print("  {:<12}{:<28}{}".format(*row))
     if "ema_files" in metrics:
         print(f"\nMean correlation with the EMA of {metrics['ema_files']} files: {metrics['ema_correlation']:.3f}")
+        print(f"Without the silence before and after the speech: {metrics['ema_correlation_in_speech']:.3f}")
     print(f"Report: {options.out / REPORT}")
 
 

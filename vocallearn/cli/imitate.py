@@ -9,13 +9,13 @@ import torch
 from vocallearn.cli.files import Inputs, free_path, with_ending
 from vocallearn.cli.mimic import SHOWN, Mimic, add_learner_options
 from vocallearn.cli.muscles import MUSCLES_ENDING, write_muscles
+from vocallearn.control.controller import Controller
 from vocallearn.errors import InputError
 from vocallearn.formats.audio import SUFFIXES, read_audio
-from vocallearn.formats.ema import Recording
+from vocallearn.formats.ema import EmaRecording
 from vocallearn.report.moving_tract import add_moving_tract
 from vocallearn.report.page import Page, Sound
-from vocallearn.report.recordings import add_recording
-from vocallearn.tasks.tracking import load_controller
+from vocallearn.report.speech_page import add_recording
 
 
 def main(arguments: list[str]) -> int:
@@ -23,7 +23,7 @@ def main(arguments: list[str]) -> int:
     if options.controller and not options.muscles:
         raise InputError("--controller is for --muscles")
     mimic, inputs, done = Mimic(options), Inputs(options.files, SUFFIXES), 0
-    voice, controller = mimic.voice, load_controller(options.controller) if options.muscles else None
+    voice, controller = mimic.voice, Controller.load(options.controller) if options.muscles else None
     page = Page("Imitations", "Each recording, and what the simulated vocal tract made of it, spoken by VocalTractLab.")
     recordings = inputs.read(lambda path: read_audio(path, voice.sample_rate))
     for done, each in enumerate(chain.from_iterable(mimic(recordings, options.out)), 1):
@@ -31,7 +31,7 @@ def main(arguments: list[str]) -> int:
             sounds = {"original": each.original, "imitation": each.audio}
             add_recording(page, each.stem.name, sounds, voice, each.articulation)
         if controller is not None:
-            points = Recording(each.stem.name, each.flesh_points.numpy(), voice.frame_rate)
+            points = EmaRecording(each.stem.name, each.flesh_points.numpy(), voice.frame_rate)
             with torch.no_grad():
                 _, tracked = write_muscles(controller, points, with_ending(each.stem, MUSCLES_ENDING))
             if done <= SHOWN:

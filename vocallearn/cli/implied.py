@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from vocallearn.tasks.checkpoint import read_checkpoint
+from vocallearn.checkpoint import read_checkpoint
 
 _EXPERIMENTS = {"recordings": "adapt", "sentences": "pretrain", "mocha": "track", "synthetic_ema": "track"}
 _PRACTICES = {"conv": "gradient", "reservoir": "rls"}
@@ -24,7 +24,7 @@ def implied_choices(chosen: Mapping[str, str]) -> dict[str, str]:
         imply("practice", _PRACTICES.get(groups.get("model", "")))
         imply("simulator", "tube" if groups.get("practice") in _PRACTICES.values() else None)
     elif experiment == "pretrain":
-        imply("practice", None if groups.get("model", "conv") == "conv" else "rls_examples")
+        imply("practice", None if groups.get("model") != "reservoir" else "rls_examples")
     elif experiment == "adapt" and (start := groups.get("start_from", "")) not in ("", "null"):
         inverse = read_checkpoint(Path(start.strip("'\"")).expanduser(), "learner")["learner"]["networks"][1]
         imply("practice", "rls" if inverse["kind"] == "EchoStateNetwork" else None)

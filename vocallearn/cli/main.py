@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import logging
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -18,10 +19,11 @@ _COMMANDS = {
     "synthesize": "turn a parameter table, gestural score, segment file or tract sequence into sound",
     "track": "infer muscle activations from articulography (EMA)",
 }
-# Lightning's advice is for gradient descent on data loaded by workers.
-_NOISE = (".*does not have many workers", ".*configure_optimizers. returned .None", ".*Skipping val loop",
-          ".*smaller than the logging interval", ".*isinstance.treespec, LeafSpec",
-          ".*in eval mode at the start")  # fmt: skip
+_NOISE = (".*smaller than the logging interval", ".*isinstance.treespec, LeafSpec", ".*in eval mode at the start")
+
+
+class Terminated(BaseException):
+    """SIGTERM, which ends a command as Ctrl-C does."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -31,6 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name, purpose in _COMMANDS.items():
         commands.add_parser(name, help=purpose)
     command = parser.parse_args(arguments[:1]).command
+    earlier = signal.signal(signal.SIGTERM, _terminate)
     try:
         module = importlib.import_module(f"vocallearn.cli.{command}")
         quieten_lightning()
@@ -40,6 +43,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    except Terminated:
+        complain(InputError("stopped by SIGTERM; `vocallearn resume` finishes a run"))
+        return 128 + signal.SIGTERM
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _terminate(*_: object) -> None:
+    raise Terminated
 
 
 def complain(error: Exception) -> None:

@@ -7,14 +7,14 @@ from torch import Tensor
 from vocallearn.control.controller import Controller
 from vocallearn.control.loop import LEAD_IN, Tracked
 from vocallearn.data.ema.stretches import motion_of
-from vocallearn.formats.ema import Recording
+from vocallearn.formats.ema import EmaRecording
 from vocallearn.formats.spreadsheet import write_csv
 from vocallearn.simulators.mass_spring import CONTROL_RATE, MUSCLES
 
 MUSCLES_ENDING = ".muscles.csv"
 
 
-def write_muscles(controller: Controller, recording: Recording, path: Path) -> tuple[Tensor, Tracked]:
+def write_muscles(controller: Controller, recording: EmaRecording, path: Path) -> tuple[Tensor, Tracked]:
     """Track a recording and write its activations, blank around dropouts. Returns its motion and the result."""
     motion, clear = motion_of(recording)
     tracked = controller.follow(motion)

@@ -3,16 +3,31 @@
 import argparse
 from pathlib import Path
 
-from vocallearn.cli.run_directory import CONFIG, METRICS, run_experiment
-from vocallearn.cli.stored_config import read_config
+from vocallearn.cli.run_directory import owned, run_experiment
+from vocallearn.cli.stored_config import CONFIG, read_settings, resolved
+from vocallearn.cli.validation import check_settings, check_trusted
 from vocallearn.errors import InputError
+from vocallearn.formats.metrics import METRICS
 
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="vocallearn resume", description="Finish an interrupted run.")
-    parser.add_argument("folder", type=Path, metavar="RUN_DIR", help="its config.yaml names the code to run")
-    folder = parser.parse_args(arguments).folder
-    config = read_config(folder / CONFIG)
-    if (folder / METRICS).exists():
-        raise InputError(f"{folder}: this run has finished")
-    run_experiment(config, folder)
+    parser.add_argument("folder", type=Path, metavar="RUN_DIR")
+    parser.add_argument("--trust", action="store_true", help="also run the code of others that its config.yaml names")
+    options = parser.parse_args(arguments)
+    settings = read_settings((folder := options.folder) / CONFIG)
+    with owned(folder):
+        if (folder / METRICS).exists():
+            raise InputError(f"{folder}: this run has finished")
+        if settings["task"] is None:
+            raise InputError(
+                f"{folder}: trains a transcriber, which only 0.2.0 can finish; its learner then opens here"
+            )
+        config = resolved(settings | {"out": str(folder)})
+        try:
+            if not options.trust:
+                check_trusted(config)
+            check_settings(config)
+        except InputError as error:
+            raise InputError(f"{folder / CONFIG}: {error}") from None
+        run_experiment(config, folder)

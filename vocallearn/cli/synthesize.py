@@ -3,21 +3,15 @@
 import argparse
 from pathlib import Path
 
-from torch import Tensor
-
 from vocallearn.cli import build
 from vocallearn.errors import InputError
 from vocallearn.features.mel import FRAME_RATE
 from vocallearn.formats.audio import write_audio
-from vocallearn.formats.gestural_score import parse_score
-from vocallearn.formats.parameter_table import read_parameter_table
-from vocallearn.formats.segments import parse_segments
-from vocallearn.formats.text import read_text
-from vocallearn.formats.tract_sequence import STATE_RATE, parse_tract_sequence
+from vocallearn.formats.tract_sequence import STATE_RATE
 from vocallearn.resampling import resample_frames
 from vocallearn.simulators import VocalTractLab
-from vocallearn.simulators.base import PARAMETERS
 from vocallearn.simulators.tube import tube_for
+from vocallearn.simulators.vtl.utterance_files import TABLES, read_utterance
 
 
 def main(arguments: list[str]) -> None:
@@ -34,26 +28,12 @@ def main(arguments: list[str]) -> None:
         raise InputError(f"{options.out} already exists and is left as it is; choose another --out")
     if options.weights and options.simulator != "tube":
         raise InputError("--weights is for --simulator tube")
-    table = options.file.suffix.lower() in (".csv", ".tsv")
-    voice = VocalTractLab(options.speaker, FRAME_RATE if table else STATE_RATE)
+    voice = VocalTractLab(options.speaker, FRAME_RATE if options.file.suffix.lower() in TABLES else STATE_RATE)
     simulator = voice if options.simulator == "vtl" else tube_for(voice, options.weights).to(build.device())
-    if table:
-        parameters = read_parameter_table(options.file, PARAMETERS, simulator.frame_rate)
-    else:
-        parameters = resample_frames(_parameters(options.file, voice), STATE_RATE, simulator.frame_rate)
+    parameters = resample_frames(read_utterance(options.file, voice), voice.frame_rate, simulator.frame_rate)
     try:
         audio = simulator(parameters[None].to(simulator.limits.device))[0]
     except InputError as error:
         raise InputError(f"{options.file}: {error}") from None
     write_audio(options.out, audio, simulator.sample_rate)
     print(f"Wrote {len(audio) / simulator.sample_rate:.2f} s to {options.out}")
-
-
-def _parameters(path: Path, voice: VocalTractLab) -> Tensor:
-    """Told apart by their content, since VocalTractLab's files have no fixed suffixes."""
-    text, name = read_text(path), str(path)
-    if text.lstrip().startswith("<"):
-        return voice.articulate({name: parse_score(text, name)})[0]
-    if "duration_s" in text.lower():
-        return voice.articulate(voice.scores_for({name: parse_segments(text, name)}))[0]
-    return parse_tract_sequence(text, name)

@@ -2,7 +2,6 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -10,16 +9,16 @@ from vocallearn.cli import build
 from vocallearn.cli.files import Inputs, free_path, free_stem, with_ending
 from vocallearn.cli.muscles import MUSCLES_ENDING, write_muscles
 from vocallearn.control.controller import Controller
-from vocallearn.data.ema.folds import EmaFolds, Fold
-from vocallearn.data.ema.sources import EmaCorpus
-from vocallearn.data.ema.stretches import Stretch, Stretches, cut_evenly
+from vocallearn.data.ema.corpora import EmaCorpus
+from vocallearn.data.ema.folds import EmaFolds
+from vocallearn.data.ema.stretches import Stretches, cut_evenly
 from vocallearn.errors import InputError
-from vocallearn.evaluation.tracking import tracking_metrics
+from vocallearn.evaluation.tracking_errors import tracking_metrics
 from vocallearn.formats.ema import SUFFIXES, read_ema
 from vocallearn.report.moving_tract import add_moving_tract
-from vocallearn.report.tracking import add_network, described, positions, tracking_report
+from vocallearn.report.tracking_page import add_network, positions, tracking_report
 from vocallearn.storage import write_json
-from vocallearn.tasks.tracking import CONTROLLER, Condition, Tracking, load_controller
+from vocallearn.training.tracking import CONTROLLER, Tracking
 
 _SHOWN = 8  # recordings in the report
 
@@ -45,11 +44,11 @@ def main(arguments: list[str]) -> int:
         raise InputError("; ".join(problems))
     corpus = EmaCorpus("the given EMA", {"speaker": stretches}, problems)
 
-    controller = (load_controller(options.model) if options.model else Controller()).to(build.device())
-    task = Tracking(controller, {"nominal": Condition()}, baselines=options.model is None)
+    controller = (Controller.load(options.model) if options.model else Controller()).to(build.device())
+    task = Tracking(controller, baselines=options.model is None)
     with torch.no_grad():
-        folds = _apply(task, stretches) if options.model else _fit(task, corpus)
-        metrics = described(tracking_metrics(folds, CONTROLLER), corpus)
+        folds = [task.score_stored(Stretches.of(stretches))] if options.model else task.fit_all(EmaFolds(corpus))
+        metrics = tracking_metrics(folds, CONTROLLER) | {"data": corpus.summary()}
         page = tracking_report("Tracking", metrics)
         for index, recording in enumerate(recordings):
             stem = free_stem(options.out, recording.name, MUSCLES_ENDING)
@@ -65,20 +64,3 @@ def main(arguments: list[str]) -> int:
     write_json(scores, metrics)
     print(*problems, f"Held-out position RMSE: {metrics['position_rmse_mm']:.3f} mm", f"Report: {report}", sep="\n")
     return int(inputs.failed)
-
-
-def _fit(task: Tracking, corpus: EmaCorpus) -> list[dict[str, Any]]:
-    """Cross-validate, then fit the controller on everything."""
-    data, device = EmaFolds(corpus), task.controller.rest.device
-    folds = [task.run_fold(Fold(*(part.to(device) for part in data.fold(index)))) for index in range(len(data.splits))]
-    everything = Stretches.of(corpus.speakers["speaker"]).to(device)
-    task.fit_speaker(everything)
-    task.controller.network = task.fit_networks(task.controller.plant(), everything)["network"]
-    return folds
-
-
-def _apply(task: Tracking, stretches: list[Stretch]) -> list[dict[str, Any]]:
-    """A stored controller needs only this speaker's mean posture."""
-    test = Stretches.of(stretches).to(task.controller.rest.device)
-    task.controller.place(test.motion[test.scored])
-    return [task.score(test, lambda plant: {"network": task.controller.network})]

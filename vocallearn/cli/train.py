@@ -13,8 +13,9 @@ from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from vocallearn.cli.implied import implied_choices
-from vocallearn.cli.run_directory import check_unused, run_experiment, start_run
-from vocallearn.cli.stored_config import format_config
+from vocallearn.cli.run_directory import check_unused, new_run, run_experiment
+from vocallearn.cli.stored_config import resolved, settings_of
+from vocallearn.cli.validation import check_settings, check_used
 from vocallearn.errors import InputError
 
 # Their values are taken literally, since Hydra's grammar rejects ordinary file names.
@@ -29,20 +30,33 @@ def main(arguments: list[str]) -> None:
     # Hydra reads sys.argv, where it wants the overrides together, and with this variable it leaves errors to us.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     overrides_first = sorted(arguments, key=lambda each: each.startswith("-") or not ("=" in each or "~" in each[:1]))
-    sys.argv = ["vocallearn train", *map(_literal_paths, overrides_first)]
+    sys.argv = [sys.argv[0], *map(_literal_paths, overrides_first)]
+    failures: list[Exception] = []
+
+    def run(config: DictConfig) -> Any:
+        try:
+            return _run(config)
+        except Exception as error:
+            if HydraConfig.get().mode == RunMode.MULTIRUN:
+                raise
+            return failures.append(error)  # Hydra would print a line of its own first
+
     try:
-        hydra.main(config_path="pkg://vocallearn.conf", config_name="train", version_base="1.3")(_run)()
+        hydra.main(config_path="pkg://vocallearn.conf", config_name="train", version_base="1.3")(run)()
+        if failures:
+            raise failures[0]
     except (HydraException, OmegaConfBaseException) as error:
-        raise InputError(str(error).strip()) from None
+        raise InputError(" ".join(str(error).split())) from None
 
 
 def _run(config: DictConfig) -> Any:
     job = HydraConfig.get()
     if job.mode == RunMode.MULTIRUN:
         config.out = _escaped(job.runtime.output_dir)
-    folder = Path(config.out)
-    with start_run(folder, format_config(config)):
-        return run_experiment(config, folder)
+    check_used(config, job.overrides.task)
+    check_settings(resolved(settings := settings_of(config)))
+    with new_run(folder := Path(settings["out"]), settings):
+        return run_experiment(resolved(settings), folder)
 
 
 def _literal_paths(argument: str) -> str:

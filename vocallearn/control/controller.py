@@ -1,11 +1,13 @@
 """A speaker's controller: the muscle coupling, and the fuzzy network that inverts the plant."""
 
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
+from vocallearn.checkpoint import PRETRAINED, read_checkpoint, save_part, state_under
 from vocallearn.control.inverse import fit_coupling, required_drive
 from vocallearn.control.loop import LEAD_IN, Tracked, track
 from vocallearn.control.pid import Gains
@@ -38,6 +40,20 @@ class Controller(nn.Module):
             "postures": (512, 12),
         }.items():
             self.register_buffer(name, torch.zeros(shape))
+
+    def structure(self) -> dict[str, Any]:
+        return {"recurrent": self.network.recurrent}
+
+    def save(self, path: str | Path) -> None:
+        save_part(path, "controller", self.structure(), self)
+
+    @classmethod
+    def load(cls, path: str | Path | None = None) -> Self:
+        """From a checkpoint, or the last fold of a tracking run's directory; by default the pretrained one."""
+        checkpoint = read_checkpoint(path or PRETRAINED / "controller.ckpt", "controller")
+        controller = cls(FuzzyNetwork(36, 8, **checkpoint["controller"]))
+        controller.load_state_dict(state_under("controller", checkpoint))
+        return controller
 
     def place(self, frames: Tensor) -> None:
         """Take the rest posture and the outline from `(frames, 36)` measured motion."""

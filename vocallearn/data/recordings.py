@@ -6,7 +6,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from vocallearn.data.tutor import Examples, Tutor
+from vocallearn.data.base import Examples
+from vocallearn.data.tutor import Tutor
 from vocallearn.errors import InputError
 from vocallearn.features import Ear
 from vocallearn.features.hearing import Heard, hear
@@ -35,7 +36,6 @@ class Recordings(Tutor):
         super().__init__()
         if not 0 <= held_out < 1:
             raise InputError(f"held_out is a share, from 0 to below 1; got {held_out}")
-        self.problems: list[str] = []
         seconds: dict[Path, float] = {}
         for path in files_under(Path(root), SUFFIXES):
             try:
@@ -64,7 +64,7 @@ class Recordings(Tutor):
             raise InputError("recordings have no articulation; give them `examples`, or set practice.examples=0")
         return self.examples.pairs(ear, draw)
 
-    def clips(self, draw: int) -> list[Heard]:
+    def clips(self, draw: int, iteration: int = 0) -> list[Heard]:
         generator = generator_for(self.seed, "clips", draw)
         return [hear(self._excerpt(generator), ANALYSIS_RATE) for _ in range(_CLIPS)]
 

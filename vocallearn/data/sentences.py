@@ -8,15 +8,16 @@ from torch import Tensor
 
 from vocallearn.data import movements
 from vocallearn.data.augmentation import another_room, another_voice
+from vocallearn.data.base import Examples
 from vocallearn.data.plosives import with_other_plosives
-from vocallearn.data.tutor import Examples, Tutor
+from vocallearn.data.tutor import Tutor
 from vocallearn.errors import InputError
 from vocallearn.features import Ear
 from vocallearn.features.hearing import OWN_PITCH, Heard, hear
 from vocallearn.features.mel import ANALYSIS_RATE, FRAME_RATE
 from vocallearn.formats.gestural_score import Gesture, Score
 from vocallearn.formats.tract_sequence import TRACT_VALUES
-from vocallearn.phonetics import sentences
+from vocallearn.phonetics import random_speech
 from vocallearn.phonetics.connected_speech import connected_score
 from vocallearn.phonetics.phones import CONSONANTS, VOWELS
 from vocallearn.phonetics.shapes import english_speaker
@@ -55,19 +56,20 @@ class Sentences(Tutor):
         return {f"sentence {index}": each for index, each in enumerate(self._part("held out")["sentences"][1])}
 
     def pairs(self, ear: Ear, draw: int) -> list[Examples]:
-        name = str(draw % self.parts)
-        cache = Cache("sentences", self._settings | {"ear": json.dumps(ear.structure())})
-        if (entry := cache.read(name)) is None:
-            entry, device = {}, next((each.device for each in ear.buffers()), torch.device("cpu"))
+        def build() -> dict[str, Tensor]:
+            entry = {}
             for kind, (articulation, sounds) in self._part(name).items():
                 entry[f"{kind}.articulation"] = articulation
-                entry[f"{kind}.features"] = torch.stack([ear.listen(each.to(device)) for each in sounds]).half().cpu()
-            cache.write(name, entry)
+                entry[f"{kind}.features"] = torch.stack([ear.listen(each.to(ear.device)) for each in sounds]).half()
+            return entry
+
+        name = str(draw % self.parts)
+        entry = Cache("sentences", self._settings | {"ear": json.dumps(ear.structure())}).get(name, build)
         return [
             Examples(entry[f"{k}.articulation"], entry[f"{k}.features"].float()) for k in ("sentences", "syllables")
         ]
 
-    def clips(self, draw: int) -> list[Heard]:
+    def clips(self, draw: int, iteration: int = 0) -> list[Heard]:
         return self._part(str(draw % self.parts))["sentences"][1]
 
     @functools.cached_property
@@ -105,13 +107,15 @@ class Sentences(Tutor):
 
 def _sentence(generator: torch.Generator) -> Score:
     english = uniform(0, 1, generator) < _ENGLISH_SHARE
-    phones = sentences.sentence(sentences.english_word if english else sentences.nonsense_word, _SENTENCE, generator)
-    return connected_score(phones, _SENTENCE, sentences.random_style(_SENTENCE, english, generator))
+    phones = random_speech.sentence(
+        random_speech.english_word if english else random_speech.nonsense_word, _SENTENCE, generator
+    )
+    return connected_score(phones, _SENTENCE, random_speech.random_style(_SENTENCE, english, generator))
 
 
 def _slow_syllable(generator: torch.Generator) -> Score:
-    style = sentences.random_style(_SYLLABLE, uniform(0, 1, generator) < 0.2, generator)
-    return connected_score(sentences.isolated_syllable(generator), _SYLLABLE, style)
+    style = random_speech.random_style(_SYLLABLE, uniform(0, 1, generator) < 0.2, generator)
+    return connected_score(random_speech.isolated_syllable(generator), _SYLLABLE, style)
 
 
 def _acv_syllable(generator: torch.Generator) -> Score:

@@ -1,6 +1,7 @@
 """What VocalTractLab does over the whole range of a tract: the data that `TubeTract` is fitted to."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -69,9 +70,6 @@ def _cached(
     kind: str, sample: Callable[[torch.Generator], dict[str, Tensor]], voice: VocalTractLab, parts: int, seed: int | str
 ) -> dict[str, Tensor]:
     cache = Cache(kind, {"recipe": _RECIPE, "speaker": voice.speaker.digest, "seed": seed})
-    entries = []
-    for part in trange(parts, desc=f"Sampling {kind}", unit="part", delay=2):
-        if (entry := cache.read(str(part))) is None:
-            cache.write(str(part), entry := sample(generator_for(seed, kind, part)))
-        entries.append(entry)
+    numbers = trange(parts, desc=f"Sampling {kind}", unit="part", delay=2)
+    entries = [cache.get(str(part), partial(sample, generator_for(seed, kind, part))) for part in numbers]
     return {key: torch.cat([entry[key] for entry in entries]) for key in entries[0]}

@@ -1,28 +1,41 @@
 """What a learner can get from a tutor, synthetic or human."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import lightning
-from torch import Tensor
-from torch.utils.data import DataLoader
 
+from vocallearn.data.base import Examples
 from vocallearn.features import Ear
 from vocallearn.features.hearing import Heard
 
 
-class Examples(NamedTuple):
-    articulation: Tensor  # (batch, time, 30)
-    features: Tensor  # (batch, steps, the ear's features)
+class OnDemand(lightning.LightningDataModule):
+    """An epoch is one step, in which the task asks for what it needs next. So no flag of the Trainer matters."""
+
+    def train_dataloader(self) -> Any:
+        return _OneStep()
 
 
-class Tutor(lightning.LightningDataModule, ABC):
-    """Each epoch serves the goals on which the learner is scored. Its practice asks for the rest.
+class _OneStep:
+    def __len__(self) -> int:
+        return 1
+
+    def __iter__(self) -> Iterator[int]:
+        yield 0
+
+
+class Tutor(OnDemand, ABC):
+    """Goals to score a learner on, and material for its practice.
 
     A draw depends only on its number, so a resumed run practises on what an uninterrupted one would.
     """
 
-    distinct_pairs: int = 1  # draws of `pairs` that show all there is
+    def __init__(self) -> None:
+        super().__init__()
+        self.distinct_pairs = 1  # draws of `pairs` that show all there is
+        self.problems: list[str] = []  # what was left out, and why
 
     @abstractmethod
     def goals(self, iteration: int) -> Any:
@@ -33,17 +46,5 @@ class Tutor(lightning.LightningDataModule, ABC):
         """A few seconds of articulation with its sound as `ear` hears it, in batches of one length."""
 
     @abstractmethod
-    def clips(self, draw: int) -> list[Heard]:
-        """A few seconds of sound alone."""
-
-    @property
-    def iteration(self) -> int:
-        return self.trainer.current_epoch if self.trainer else 0
-
-    def train_dataloader(self) -> DataLoader[Any]:
-        return one_batch(self.goals(self.iteration))
-
-
-def one_batch(batch: Any) -> DataLoader[Any]:
-    """A loader that serves `batch` whole; the layers split it into chunks themselves."""
-    return DataLoader([batch], batch_size=None)  # type: ignore[arg-type]
+    def clips(self, draw: int, iteration: int = 0) -> list[Heard]:
+        """A few seconds of sound alone, to practise on after the goals of `iteration`."""

@@ -1,1 +1,1 @@
-"""Metrics and the listener."""
+"""Judges and metrics."""

@@ -4,12 +4,13 @@ import numpy as np
 
 from vocallearn.errors import InputError
 from vocallearn.features.mel import FRAME_RATE
-from vocallearn.formats.ema import Recording
+from vocallearn.formats.ema import EmaRecording
 
 _LEAST_FRAMES = 10
+_SPEAKING = 2000  # dPa, a quarter of the usual lung pressure
 
 
-def aligned(real: Recording, inferred: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def aligned(real: EmaRecording, inferred: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Times, and both `(time, 12)` paths at them: the frames of `real` that have all sensors, and sound.
 
     `inferred` is at 100 Hz, and both clocks start with the sound.
@@ -19,6 +20,13 @@ def aligned(real: Recording, inferred: np.ndarray) -> tuple[np.ndarray, np.ndarr
     if shared.sum() < _LEAST_FRAMES:
         raise InputError(f"{real.name}: its EMA, from {real.start:g} s on, has too few frames during the sound")
     return times[shared], real.positions[shared], np.stack([np.interp(times[shared], own, x) for x in inferred.T], 1)
+
+
+def during_speech(times: np.ndarray, pressure: np.ndarray) -> np.ndarray:
+    """Which of `times` lie between the first and the last frame of an imitation's `(time,)` lung pressure."""
+    spoken = np.flatnonzero(pressure >= min(_SPEAKING, pressure.max())) / FRAME_RATE
+    inside = (times >= spoken[0]) & (times <= spoken[-1])
+    return inside if inside.sum() >= _LEAST_FRAMES else np.ones_like(inside)
 
 
 def correlations(real: np.ndarray, inferred: np.ndarray) -> np.ndarray:

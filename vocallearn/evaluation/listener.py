@@ -1,5 +1,6 @@
 """A classifier that stands in for the listening test of Philippsen et al. 2014, section III-E."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Self
 
@@ -12,28 +13,29 @@ from vocallearn.features.mel import BANDS, FLOOR_DB
 from vocallearn.seeding import initialise
 
 _CHANNELS, _KERNEL, _DILATIONS = 64, 5, (1, 2, 3)
+_BATCH, _LEARNING_RATE, _WEIGHT_DECAY, _LABEL_SMOOTHING = 48, 4e-3, 0.05, 0.05
 _MARGIN = (_KERNEL - 1) * sum(_DILATIONS)  # frames of silence around a sound: what one output sees, less one
 
 
 class Listener(nn.Module):
-    """Names the consonant and the vowel in a mel spectrogram.
+    """Names the consonant and the vowel, or the word, in a mel spectrogram. `classes` are the numbers of each.
 
     Convolutions over time feed a maximum over time, and the input is relative to its own peak. Neither the
     level of a sound nor the silence before and after it changes what the listener hears.
     """
 
-    def __init__(self, consonants: int, vowels: int, generator: torch.Generator) -> None:
+    def __init__(self, classes: Sequence[int], generator: torch.Generator) -> None:
         super().__init__()
-        self.classes = (consonants, vowels)
+        self.classes = list(classes)
         sizes = pairwise([BANDS] + [_CHANNELS] * len(_DILATIONS))
         self.layers = nn.ModuleList(
             nn.Conv1d(*size, _KERNEL, dilation=dilation) for size, dilation in zip(sizes, _DILATIONS, strict=True)
         )
-        self.head = nn.Linear(_CHANNELS, consonants + vowels)
+        self.head = nn.Linear(_CHANNELS, sum(classes))
         initialise(self, generator)
 
     def forward(self, power: Tensor) -> tuple[Tensor, ...]:
-        """`(batch, time, 40)` mel power to log-probabilities of the consonants and of the vowels."""
+        """`(batch, time, 40)` mel power to log-probabilities, for each kind of class."""
         x = functional.pad(log_mel(power).mT + FLOOR_DB, (_MARGIN + 1, _MARGIN + 1)) / 20
         for layer in self.layers:
             x = layer(x).relu()
@@ -41,14 +43,14 @@ class Listener(nn.Module):
 
     @torch.enable_grad()
     def fit(self, power: Tensor, labels: Tensor, generator: torch.Generator, steps: int = 600) -> Self:
-        """Learn `(batch, 2)` consonant and vowel indices from randomly distorted copies of `power`."""
-        optimizer = torch.optim.AdamW(self.parameters(), weight_decay=0.05)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, total_steps=steps)
+        """Learn `(batch, kinds)` indices from randomly distorted copies of `power`."""
+        optimizer = torch.optim.AdamW(self.parameters(), weight_decay=_WEIGHT_DECAY)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _LEARNING_RATE, total_steps=steps)
         for _ in range(steps):
-            batch = torch.randint(len(power), (48,), generator=generator)
-            heard = self(_distort(power[batch], generator))
+            batch = torch.randint(len(power), (_BATCH,), generator=generator)
+            heard = self(_augmented(power[batch], generator))
             losses = (
-                functional.cross_entropy(log_p, truth, label_smoothing=0.05)
+                functional.cross_entropy(log_p, truth, label_smoothing=_LABEL_SMOOTHING)
                 for log_p, truth in zip(heard, labels[batch].T, strict=True)
             )
             optimizer.zero_grad()
@@ -58,8 +60,8 @@ class Listener(nn.Module):
         return self
 
 
-def _distort(power: Tensor, generator: torch.Generator) -> Tensor:
-    """Change tempo by up to 20%, frequency by half a band, tilt and loudness by 4 dB, and add 2 dB of noise."""
+def _augmented(power: Tensor, generator: torch.Generator) -> Tensor:
+    """Tempo changed by up to 20%, frequency by half a band, tilt and loudness by 4 dB, and 2 dB of noise added."""
     batch, time, bands = power.shape
 
     def uniform(spread: float) -> Tensor:

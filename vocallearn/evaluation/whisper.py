@@ -1,7 +1,8 @@
 """Whisper as the judge of what was said. No learner ever hears its opinion."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
 from typing import Any
 
 import torch
@@ -41,13 +42,14 @@ class Whisper:
     def transcribe(self, sounds: Sequence[Tensor], language: str) -> list[str]:
         cache = Cache("transcripts", {"weights": self._digest, "language": language})
         names = [fingerprint({"audio": each.cpu()})[:24] for each in sounds]
-        missing = {name: audio for name, audio in zip(names, sounds, strict=True) if cache.read(name) is None}
-        short = sorted((name for name in missing if len(missing[name]) <= _WINDOW), key=lambda name: len(missing[name]))
-        batches = [short[start : start + _BATCH] for start in range(0, len(short), _BATCH)]
-        for batch in batches + [[name] for name in missing if name not in short]:
-            for name, text in zip(batch, self._generate([missing[name] for name in batch], language), strict=True):
-                cache.write(name, {"text": torch.tensor(list(text.encode()), dtype=torch.uint8)})
-        return [bytes(entry["text"].tolist()).decode() for name in names if (entry := cache.read(name))]
+
+        def build(missing: list[int]) -> Iterator[dict[str, Tensor]]:
+            for long, run in groupby((sounds[index] for index in missing), lambda audio: len(audio) > _WINDOW):
+                while batch := list(islice(run, 1 if long else _BATCH)):
+                    for text in self._generate(batch, language):
+                        yield {"text": torch.tensor(list(text.encode()), dtype=torch.uint8)}
+
+        return [bytes(entry["text"].tolist()).decode() for entry in cache.get_all(names, build)]
 
     def normalised(self, text: str, language: str) -> str:
         """Whisper's own normalisation: no case or punctuation, and for English one spelling of words and numbers."""

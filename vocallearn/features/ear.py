@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from vocallearn.features.hearing import Heard
@@ -21,13 +22,22 @@ class Ear(nn.Module, ABC):
     sample_rate: int = ANALYSIS_RATE
     stride: int = 1
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("_here", torch.empty(0), False)
+
+    @property
+    def device(self) -> torch.device:
+        return self.get_buffer("_here").device
+
     @abstractmethod
     def forward(self, audio: Tensor, lengths: Tensor | None = None) -> Tensor:
         """`(batch, samples)`, with `lengths` in samples, to `(batch, steps, out_features)`, zero on padding."""
 
-    def at(self, audio: Tensor, sample_rate: int) -> Tensor:
+    def at(self, audio: Tensor, sample_rate: int, lengths: Tensor | None = None) -> Tensor:
         """The features of `(batch, samples)` at any rate."""
-        return self(resample(audio, sample_rate, self.sample_rate))
+        lengths = None if lengths is None else -(-lengths * self.sample_rate // sample_rate)
+        return self(resample(audio, sample_rate, self.sample_rate), lengths)
 
     def listen(self, heard: Heard) -> Tensor:
         """The `(steps, out_features)` features of a recording of any speaker."""

@@ -28,7 +28,7 @@ class Heard:
     start: int = 0  # the frame of the whole recording at which this piece starts
     register: float | None = None  # Hz, the speaker's usual pitch; by default the median of `f0`
 
-    def to(self, device: torch.device) -> "Heard":
+    def to(self, device: torch.device, **_: bool) -> "Heard":
         f0 = None if self.f0 is None else self.f0.to(device)
         return replace(
             self, audio=self.audio.to(device), power=self.power.to(device), floor=self.floor.to(device), f0=f0

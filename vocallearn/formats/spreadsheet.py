@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,6 +34,12 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) 
     buffer = io.StringIO()
     csv.writer(buffer).writerows([_as_text(cell) for cell in row] for row in (header, *rows))
     write_atomically(path, buffer.getvalue())
+
+
+def write_records(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
+    """A column for each key of any record."""
+    header = list(dict.fromkeys(key for record in records for key in record))
+    write_csv(path, header, ([record.get(key, "") for key in header] for record in records))
 
 
 def write_time_series(path: Path, names: Sequence[str], values: np.ndarray, rate: float, decimals: int) -> None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from functools import reduce
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import torch
 from torch import Tensor, nn
 
 from vocallearn.errors import InputError
+from vocallearn.nn.arrays import takes_arrays
 from vocallearn.nn.ensemble import ensemble_member
 from vocallearn.nn.readout import RLSReadout
 from vocallearn.nn.reservoir import Reservoir
@@ -21,7 +22,7 @@ class EchoStateNetwork(nn.Module):
     """v(k) = W_out h(k), where h is the state of a `Reservoir` and only W_out learns.
 
     The keywords are those of `Reservoir` and `RLSReadout`. States exist one chunk at a time, so memory does
-    not grow with the corpus.
+    not grow with the corpus. The methods take NumPy arrays too.
     """
 
     def __init__(
@@ -31,12 +32,12 @@ class EchoStateNetwork(nn.Module):
         hidden_size: int = 300,
         *,
         spectral_radius: float = 0.95,
-        input_scale: float | None = None,
+        input_scale: float | Literal["auto"] | None = "auto",
         leak: float = 1.0,
-        bias_scale: float = 0.0,
+        bias_scale: float = 0.2,
         washout: int = 0,
         bidirectional: bool = False,
-        ridge: float = 1e-3,
+        ridge: float | Literal["auto"] = "auto",
         intercept: bool = True,
         forgetting: float = 1.0,
         generator: torch.Generator | None = None,
@@ -54,11 +55,14 @@ class EchoStateNetwork(nn.Module):
             generator=generator,
         )
         self.readout = RLSReadout(self.reservoir.out_features, out_features, ridge, intercept, forgetting)
+        self.in_features, self.out_features = in_features, out_features
 
+    @takes_arrays
     def forward(self, x: Tensor, lengths: Tensor | None = None) -> Tensor:
         """`(batch, time, in_features)` to `(batch, time, out_features)`, zero on padding."""
         self.reservoir.check_input(x)
         lengths = check_lengths(x, lengths)
+        self._check_fitted()
         if self._one_by_one(x):
             inputs = x.expand(*self.reservoir.members, -1, -1, -1)
             return torch.stack([ensemble_member(self, index)(own, lengths) for index, own in enumerate(inputs)])
@@ -68,15 +72,44 @@ class EchoStateNetwork(nn.Module):
                 v[..., sequences, frames, :] = self.readout(states)
         return zero_padding(v, lengths)
 
+    @takes_arrays
     def fit(self, x: Tensor, y: Tensor, lengths: Tensor | None = None, weights: Tensor | None = None) -> Self:
         """Learn from these sequences alone. `weights`, `(batch, time)` or `(batch, 1)`, weighs the frames."""
         self.readout.fit_moments(self.moments_of(x, y, lengths, weights))
         return self
 
+    @takes_arrays
     def partial_fit(self, x: Tensor, y: Tensor, lengths: Tensor | None = None, weights: Tensor | None = None) -> Self:
         """Learn from these sequences too, by one step of block RLS."""
         self.readout.partial_fit_moments(self.moments_of(x, y, lengths, weights))
         return self
+
+    @takes_arrays
+    def stream(self, x: Tensor, state: Tensor | None = None, targets: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The outputs for the next `(batch, time, in_features)` of a sequence, and the state to pass on.
+
+        With `targets`, the readout then learns them by RLS, which costs O(units^2) for a single frame.
+        """
+        if targets is None:
+            self._check_fitted()
+        if self.reservoir.directions == 2:
+            raise InputError("a bidirectional reservoir reads whole sequences; it cannot stream or generate")
+        states = self.reservoir(x, state=state)
+        outputs = self.readout(states)
+        if targets is not None:
+            self.readout.partial_fit(states, targets)
+        return outputs, states[..., -1, :]
+
+    @takes_arrays
+    def generate(self, prompt: Tensor, steps: int) -> Tensor:
+        """The `steps` frames after `prompt`, `(batch, time, features)`, of a network fitted to give the next one."""
+        if self.in_features != self.out_features or steps < 1:
+            raise InputError("generating feeds outputs back as inputs, so it needs as many of each, and steps >= 1")
+        frames, state = [prompt], None
+        for _ in range(steps):
+            outputs, state = self.stream(frames[-1], state)
+            frames.append(outputs[..., -1:, :])
+        return torch.cat(frames[1:], -2)
 
     @torch.no_grad()
     def moments_of(self, x: Tensor, y: Tensor, lengths: Tensor | None = None, weights: Tensor | None = None) -> Tensor:
@@ -107,8 +140,8 @@ class EchoStateNetwork(nn.Module):
     def structure(self) -> dict[str, Any]:
         """Arguments that build a network into which this one's `state_dict` loads."""
         return {
-            "in_features": self.reservoir.in_features,
-            "out_features": self.readout.out_features,
+            "in_features": self.in_features,
+            "out_features": self.out_features,
             "hidden_size": self.reservoir.hidden_size,
             "spectral_radius": 0,
             "washout": self.reservoir.washout,
@@ -116,6 +149,13 @@ class EchoStateNetwork(nn.Module):
             "intercept": self.readout.intercept,
             "forgetting": self.readout.forgetting,
         }
+
+    def _check_fitted(self) -> None:
+        if not (self.readout.frames.all() or self.readout.weight.any()):
+            raise InputError(
+                "this network's readout learns by `fit`, not by gradient descent, and has not been fitted; "
+                "for a layer in a network that you train, use `Reservoir`"
+            )
 
     def _one_by_one(self, x: Tensor) -> bool:
         """On a CPU, the members of an ensemble take turns, so that one's weights and states stay in the cache."""
@@ -153,9 +193,9 @@ class ExtremeLearningMachine(EchoStateNetwork):
         out_features: int,
         hidden_size: int = 300,
         *,
-        input_scale: float | None = None,
-        bias_scale: float = 0.0,
-        ridge: float = 1e-3,
+        input_scale: float | Literal["auto"] | None = "auto",
+        bias_scale: float = 0.2,
+        ridge: float | Literal["auto"] = "auto",
         intercept: bool = True,
         forgetting: float = 1.0,
         generator: torch.Generator | None = None,

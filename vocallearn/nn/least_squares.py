@@ -11,6 +11,9 @@ from torch import Tensor
 from vocallearn.errors import InputError
 from vocallearn.nn.linear import gram
 
+_LEAST_RIDGE = -14  # as a power of 10 of the inputs' sum of squares; below it lie the moments' rounding errors
+_CAUTION = 1.4  # each degree of freedom counts so many times, which keeps few frames from being interpolated
+
 
 def moments(x: Tensor, y: Tensor, weights: Tensor | None = None, leading: int = 0) -> Tensor:
     """M of `(..., inputs)` and `(..., outputs)`, summed over all but the first `leading` dimensions.
@@ -42,6 +45,21 @@ def ridge_path(moments: Tensor, inputs: int, ridges: Tensor, intercept: bool) ->
     spectrum, basis = torch.linalg.eigh(products)
     shrunk = spectrum.clamp_min(0) + ridges.to(spectrum).view(-1, *[1] * spectrum.ndim)
     return _with_intercept(basis @ (basis.mT @ cross / shrunk[..., None]), moments, intercept)
+
+
+def best_ridge(moments: Tensor, inputs: int, intercept: bool) -> Tensor:
+    """The ridge of least generalised cross-validation error, RSS / (frames - degrees of freedom)^2."""
+    products, cross = _normal_equations(moments, inputs, intercept)
+    spectrum, basis = torch.linalg.eigh(products)
+    frames, sums = moments[..., inputs, inputs], moments[..., inputs, inputs + 1 :]
+    total = moments.diagonal(dim1=-2, dim2=-1)[..., inputs + 1 :].sum(-1) - intercept * sums.square().sum(-1) / frames
+    size = moments.diagonal(dim1=-2, dim2=-1)[..., :inputs].sum(-1).clamp_min(1e-30)
+    ridges = torch.logspace(0, _LEAST_RIDGE, 1 - _LEAST_RIDGE).to(size).view(-1, *[1] * size.ndim) * size
+    shrunk = spectrum.clamp_min(0) + ridges[..., None]
+    explained = ((basis.mT @ cross).square().sum(-1) * (shrunk + ridges[..., None]) / shrunk.square()).sum(-1)
+    spare = frames - int(intercept) - _CAUTION * (spectrum.clamp_min(0) / shrunk).sum(-1)
+    errors = ((total - explained).abs() / spare.square()).where(spare > 0, torch.inf)
+    return ridges.gather(0, errors.argmin(0, keepdim=True))[0]
 
 
 def mean_squared_error(moments: Tensor, weight: Tensor) -> Tensor:

@@ -28,7 +28,8 @@ def recur(x: Tensor, state: Tensor, weights: Weights) -> Tensor:
     `x` is `(reservoirs, time, batch, in_features)` and `state` is `(reservoirs, batch, hidden)`. The states are
     `(reservoirs, time, batch, hidden)`.
     """
-    return _Recurrence.apply(x, state, weights)
+    with torch.autocast(x.device.type, enabled=False):  # rounding would build up over time
+        return _Recurrence.apply(x, state, weights)
 
 
 class _Recurrence(torch.autograd.Function):

@@ -1,11 +1,17 @@
 """A fixed random recurrent layer (Philippsen et al. 2014, section II-B)."""
 
+from typing import Any, Literal
+
 import torch
 from torch import Tensor, nn
 
 from vocallearn.errors import InputError
+from vocallearn.nn.arrays import takes_arrays
 from vocallearn.nn.recurrence import Weights, recur
 from vocallearn.padding import check_lengths, reverse, zero_padding
+
+_MOST_UNITS = 20_000
+_DRIVEN_EVERY, _HARD, _GENTLE = 20, 3.5, 0.1
 
 
 class Reservoir(nn.Module):
@@ -14,7 +20,8 @@ class Reservoir(nn.Module):
     Args:
         hidden_size: units in each direction.
         spectral_radius: W_res is scaled to this. With 0 the layer has no recurrent weights.
-        input_scale: scales W_in; by default 1 / in_features, as in the paper.
+        input_scale: scales W_in; None is the paper's 1 / in_features. "auto" suits inputs of about unit size: one unit
+            in 20 is driven hard, for non-linearity, and the others gently, for memory.
         leak: a, in (0, 1]. The paper has no leak: a = 1.
         bias_scale: scales b. The paper has no bias.
         washout: steps for which a sequence's first frame is fed before the sequence starts.
@@ -33,9 +40,9 @@ class Reservoir(nn.Module):
         hidden_size: int = 300,
         *,
         spectral_radius: float = 0.95,
-        input_scale: float | None = None,
+        input_scale: float | Literal["auto"] | None = "auto",
         leak: float = 1.0,
-        bias_scale: float = 0.0,
+        bias_scale: float = 0.2,
         washout: int = 0,
         bidirectional: bool = False,
         generator: torch.Generator | None = None,
@@ -46,6 +53,8 @@ class Reservoir(nn.Module):
                 "a reservoir needs sizes >= 1, spectral_radius >= 0, washout >= 0 and leak in (0, 1]; got "
                 f"{in_features=}, {hidden_size=}, {spectral_radius=}, {washout=}, {leak=}"
             )
+        if hidden_size > _MOST_UNITS:
+            raise InputError(f"hidden_size={hidden_size}: the weights are dense, so the limit is {_MOST_UNITS:,} units")
         self.in_features, self.hidden_size, self.washout = in_features, hidden_size, washout
         self.directions = 2 if bidirectional else 1
         self.out_features = self.directions * hidden_size
@@ -53,8 +62,10 @@ class Reservoir(nn.Module):
         def uniform(rows: int) -> Tensor:
             return torch.rand(self.directions, rows, hidden_size, generator=generator) * 2 - 1
 
-        input_scale = 1 / in_features if input_scale is None else input_scale
-        self.register_buffer("input_weight", uniform(in_features) * input_scale)
+        scale: Any = 1 / in_features if input_scale is None else input_scale
+        if input_scale == "auto":
+            scale = torch.where(torch.arange(hidden_size) % _DRIVEN_EVERY == 0, _HARD, _GENTLE) / in_features**0.5
+        self.register_buffer("input_weight", uniform(in_features) * scale)
         self.register_buffer("recurrent_weight", _with_radius(uniform(hidden_size), spectral_radius))
         self.register_buffer("bias", uniform(1) * bias_scale)
         self.register_buffer("leak", torch.full((self.directions, 1, 1), float(leak)))
@@ -64,6 +75,7 @@ class Reservoir(nn.Module):
         """`(members,)` in an ensemble, otherwise `()`."""
         return self.leak.shape[:-3]
 
+    @takes_arrays
     def forward(self, x: Tensor, lengths: Tensor | None = None, state: Tensor | None = None) -> Tensor:
         """`(batch, time, in_features)` to `(batch, time, out_features)` states, zero on padding.
 

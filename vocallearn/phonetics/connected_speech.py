@@ -24,6 +24,7 @@ _CLOSING, _OPENING, _GLOTTIS, _VELUM, _VOWEL, _BREATH = 0.075, 0.045, 0.057, 0.0
 _VOWEL_SLOWNESS = 1.3  # its time constant over a consonant's
 _ATTACK = 0.008  # s, the time constant of the breath
 _NASAL_OPENING = 0.5
+_SLOW_CONSONANT, _SLOW_VOWEL, _PAUSE = 0.1, 0.15, 0.07  # s
 
 
 @dataclass
@@ -35,6 +36,13 @@ class Style:
     leak: float = 0.0  # of the velum in a voiced plosive, which sustains its voice
     pressure: float = 8000.0  # dPa
     pitches: Sequence[float] = (81.0,)  # semitones above 1 Hz, at even steps
+
+
+def word_score(phones: Sequence[str]) -> Score:
+    """One word, said slowly between two short pauses."""
+    segments = [Segment(phone, _SLOW_CONSONANT if phone in CONSONANTS else _SLOW_VOWEL) for phone in phones]
+    seconds = sum(each.duration for each in segments) + 2 * _PAUSE
+    return connected_score([Segment(SILENCE, _PAUSE), *segments], seconds, Style(pitches=(82, 83, 79)))
 
 
 def connected_score(segments: Sequence[Segment], seconds: float, style: Style) -> Score:

@@ -61,14 +61,14 @@ def trajectories(curves: Mapping[str, Tensor], names: Sequence[str] = tuple(_SHO
 
 
 def confusions(truth: Tensor, heard: Tensor, phones: Sequence[Sequence[str]]) -> Figure:
-    """How often each consonant and vowel was heard as each other; `(batch, 2)` indices."""
-    figure, axes = panels(1, 2, 3.6)
+    """How often each class was heard as each other; `(batch, kinds)` indices."""
+    figure, axes = panels(1, len(phones), 3.6)
     for each, meant, taken, names in zip(axes.flat, truth.T, heard.T, phones, strict=True):
         counts = (meant * len(names) + taken).bincount(minlength=len(names) ** 2).view(len(names), -1)
         each.imshow(counts.numpy(), cmap="Blues", vmax=1.8 * counts.max().item())
         for row, column in counts.nonzero().tolist():
             each.text(column, row, counts[row, column].item(), ha="center", va="center", fontsize=9)
-        each.set_xticks(range(len(names)), names)
-        each.set_yticks(range(len(names)), names)
+        each.set_xticks(range(len(names)), names, parse_math=False, rotation=30 * (len(phones) == 1))
+        each.set_yticks(range(len(names)), names, parse_math=False)
         each.set(xlabel="heard", ylabel="meant")
     return figure

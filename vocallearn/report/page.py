@@ -53,7 +53,9 @@ class Page:
         self.blocks.append({"kind": "table", "header": header, "rows": list(rows)})
 
     def figure(self, figure: Figure, description: str) -> None:
-        self.blocks.append({"kind": "figure", "source": _data_url("image/png", png(figure)), "text": description})
+        self.blocks.append(
+            {"kind": "figure", "source": _data_url("image/png", encode_figure(figure)), "text": description}
+        )
 
     def listing(self, summary: str, text: str) -> None:
         self.blocks.append({"kind": "listing", "summary": summary, "text": text})
@@ -66,9 +68,9 @@ class Page:
         write_atomically(path, _TEMPLATES.get_template("page.html").render(page=self))
 
 
-def png(figure: Figure) -> bytes:
+def encode_figure(figure: Figure, kind: str = "png") -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=110)
+    figure.savefig(buffer, format=kind, dpi=110)
     return buffer.getvalue()
 
 

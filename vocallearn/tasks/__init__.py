@@ -1,1 +1,1 @@
-"""One LightningModule for each kind of learning."""
+"""What a learner does, in plain torch: imitate, practise, and sit exams."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypedDict
 
 import torch
 from torch import Tensor, nn
@@ -12,21 +13,33 @@ from vocallearn.features.hearing import Heard, hear
 from vocallearn.features.mel import ANALYSIS_RATE, FRAME_RATE, HOP
 from vocallearn.features.phrases import MARGIN, phrases
 from vocallearn.padding import hold_last, pad
-from vocallearn.resampling import resample, resample_frames
+from vocallearn.resampling import resample
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import TubeTract, VocalTractLab
 from vocallearn.simulators.base import PARAMETERS
 from vocallearn.simulators.tube.acoustics import chunk_frames
 from vocallearn.tasks.gestures import gestures_for
 from vocallearn.tasks.learner import Learner
-from vocallearn.tasks.practice.perception import EarPercept, Percept
+from vocallearn.tasks.losses import PerceptualLoss, SpectralLoss
 from vocallearn.tasks.practice.strategies import Polish, Rehearsal, Strategy
 
 _F0, _PRESSURE = PARAMETERS.index("F0"), PARAMETERS.index("PR")
 _INVERSE_SHARE = 0.3  # of a vowel in a transcriber's first pass; the rest is its gesture
 _LONE_SYLLABLE = 100  # frames, with its margins; an encoder cannot judge so short a phrase, so it is not polished
-_WEIGHTS = (0.3, 80.0)
+_WEIGHTS = (0.3, 80.0)  # of the spectra's distance and the ear's
+_RELAXATION = 10  # frames, the time constant of the tract in a pause
+_SILENT_DB, _FADE_DB, _LEAST_BREATH = -42, 25, 0.02  # a reservoir's lung pressure follows the loudness
 _MFCC_POLISH, _ENCODER_POLISH = Polish(20, 0.04), Polish(8, 0.03, smooth_start=False)
+
+
+class ImitationSettings(TypedDict, total=False):
+    """The keywords of `Imitator` that a practice passes on."""
+
+    strategies: Sequence[Strategy] | None
+    channel: int
+    posture_weight: float
+    smoothness_weight: float
+    weights: Sequence[float] | None
 
 
 class Imitator(nn.Module):
@@ -37,9 +50,9 @@ class Imitator(nn.Module):
 
     Args:
         strategies: what improves the first pass; by default polishing, and with an empty list nothing.
-        channel: see `Percept`.
-        oddness, roughness: see `Rehearsal`.
-        weights: of the spectra's and the ear's distance; see `EarPercept`.
+        channel: see `SpectralLoss`.
+        posture_weight, smoothness_weight: see `Rehearsal`.
+        weights: of the spectra's and the ear's distance; see `PerceptualLoss`.
         voice: turns a transcriber's gestures into movement; by default the library's own speaker.
     """
 
@@ -49,8 +62,8 @@ class Imitator(nn.Module):
         tube: TubeTract,
         strategies: Sequence[Strategy] | None = None,
         channel: int = 2,
-        oddness: float = 1.0,
-        roughness: float = 10.0,
+        posture_weight: float = 1.0,
+        smoothness_weight: float = 10.0,
         voice: VocalTractLab | None = None,
         weights: Sequence[float] | None = None,
     ) -> None:
@@ -63,7 +76,12 @@ class Imitator(nn.Module):
         self.strategies = list(
             [_MFCC_POLISH if self.spectral else _ENCODER_POLISH] if strategies is None else strategies
         )
-        self.channel, self.oddness, self.roughness, self.weights = channel, oddness, roughness, weights or _WEIGHTS
+        self.channel, self.posture_weight, self.smoothness_weight, self.weights = (
+            channel,
+            posture_weight,
+            smoothness_weight,
+            weights or _WEIGHTS,
+        )
 
     @torch.no_grad()
     def forward(self, recordings: Sequence[Heard]) -> list[Tensor]:
@@ -85,7 +103,7 @@ class Imitator(nn.Module):
         shortest = 0 if self.spectral else _LONE_SYLLABLE
         attempts = iter(self.attempts([piece for own in pieces for piece in own], shortest))
         return [
-            self.tube.clip(joined([(piece.start, next(attempts)) for piece in own], count))
+            self.tube.clip(joined([(piece.start, next(attempts)) for piece in own], count, self.learner.prior.mean))
             for count, own in zip(frames, pieces, strict=True)
         ]
 
@@ -113,16 +131,16 @@ class Imitator(nn.Module):
         with torch.no_grad():
             features, steps = pad([learner.ear.listen(each) for each in pieces])
         if self.spectral:
-            goals = Percept.of(pieces, self.channel)
+            goals = SpectralLoss.of(pieces, self.channel)
         else:
-            goals = EarPercept(pieces, self.channel, learner.ear, features, self.weights)
+            goals = PerceptualLoss(pieces, self.channel, learner.ear, features, self.weights)
         rehearsal = Rehearsal(
-            goals, self.tube, learner.prior, generator_for("imitate"), None, self.oddness, self.roughness
+            goals, self.tube, learner.prior, generator_for("imitate"), None, self.posture_weight, self.smoothness_weight
         )
-        attempts = learner.imitate(features, steps).view(len(pieces), -1, len(PARAMETERS))[:, : goals.power.shape[1]]
+        attempts = learner.imitate(features, steps)[:, : goals.power.shape[1]]
         if self.spectral and learner.closed_form:  # it would fill a silence with sound
             loudness = log_mel(goals.power.sum(-1, keepdim=True))[..., 0]
-            attempts[..., _PRESSURE] *= ((loudness + 42) / 25).clamp(0.02, 1)
+            attempts[..., _PRESSURE] *= ((loudness - _SILENT_DB) / _FADE_DB).clamp(_LEAST_BREATH, 1)
         if learner.transcriber is not None and self.voice is not None:
             gestures, rehearsal.freedom = gestures_for([each.power for each in pieces], learner.transcriber, self.voice)
             attempts = torch.lerp(gestures, attempts, _INVERSE_SHARE * rehearsal.freedom)
@@ -154,23 +172,24 @@ class Imitator(nn.Module):
         return results
 
 
-def joined(pieces: Sequence[tuple[int, Tensor]], frames: int) -> Tensor:
+def joined(pieces: Sequence[tuple[int, Tensor]], frames: int, rest: Tensor) -> Tensor:
     """`(frames, 30)` from pieces with their first frames, in order. Where two overlap they are cross-faded.
 
-    In a pause the tract glides from one piece's last posture to the next one's first, without breath.
+    Sound says nothing of a pause, so there the tract relaxes towards the posture `rest`, without breath.
     """
-    total = pieces[0][1].new_zeros(frames + 4 * MARGIN, len(PARAMETERS))  # from 2 margins before the recording
-    end = 0
+    total = rest.repeat(frames + 4 * MARGIN, 1)  # from 2 margins before the recording
+    total[:, _PRESSURE], end = 0, 0
+
     for start, piece in pieces:
         start += 2 * MARGIN
         if (overlap := end - start) > 0:
             share = torch.linspace(-0.5, 1.5, overlap).clamp(0, 1).to(piece)[:, None]
             piece = torch.cat([torch.lerp(total[start:end], piece[:overlap], share), piece[overlap:]])
         else:
-            ends = torch.stack([total[end - 1] if end else piece[0], piece[0]])
-            total[end:start] = resample_frames(ends.cpu(), 1, 1 - overlap)[1:-1].to(piece)
+            share = torch.exp(torch.arange(overlap, 0).to(rest) / _RELAXATION)[:, None]
+            total[end:start] = total[end:start].lerp(piece[0], share)
             total[end:start, _PRESSURE] = 0
         total[start : (end := start + len(piece))] = piece
-    total[end:] = total[end - 1]
-    total[end:, _PRESSURE] = 0
+        total[end:] = rest.lerp(piece[-1], torch.exp(-torch.arange(len(total) - end).to(rest) / _RELAXATION)[:, None])
+        total[end:, _PRESSURE] = 0
     return total[2 * MARGIN : 2 * MARGIN + frames]

@@ -46,14 +46,14 @@ class MovementPrior(nn.Module):
     def coordinates(self, articulation: Tensor) -> Tensor:
         return (articulation - self.mean) @ self.inverse
 
-    def oddness(self, z: Tensor) -> Tensor:
+    def log_loss(self, z: Tensor) -> Tensor:
         """The mean square of each frame's z."""
         return z.square().mean(-1)
 
     def costs(self, articulation: Tensor, lengths: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """For each of `(batch, time, 30)`: the mean `oddness`, and the mean square of z's second difference."""
+        """For each of `(batch, time, 30)`: the mean `log_loss`, and the mean square of z's second difference."""
         z = self.coordinates(articulation)
-        odd, bends = self.oddness(z)[..., None], z.diff(2, 1).square()
+        odd, bends = self.log_loss(z)[..., None], z.diff(2, 1).square()
         if lengths is None:
             return odd.mean((1, 2)), bends.sum(1).mean(1) / z.shape[1]
         return zero_padding(odd, lengths).sum((1, 2)) / lengths, zero_padding(bends, lengths - 2).sum(1).mean(
@@ -92,7 +92,7 @@ class MixturePrior(MovementPrior):
         self.log_weights -= self.log_weights.logsumexp(0)
         return self
 
-    def oddness(self, z: Tensor) -> Tensor:
+    def log_loss(self, z: Tensor) -> Tensor:
         """-2 log p(z) for each coordinate, less a constant that keeps it above 0."""
         whitened = linear(z, self.whitening.mT.flatten(0, 1)).unflatten(-1, self.centres.shape)
         squares = (whitened - (self.centres[:, None] @ self.whitening)[:, 0]).square().sum(-1)

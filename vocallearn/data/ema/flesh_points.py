@@ -19,9 +19,12 @@ class FleshPoints:
 
     def __init__(self, voice: VocalTractLab) -> None:
         cache = Cache("flesh-points", {"speaker": voice.speaker.digest, "postures": _POSTURES})
-        if (samples := cache.read("samples")) is None:
+
+        def sample() -> dict[str, Tensor]:
             tract = movements.postures(voice, _POSTURES, generator_for("flesh points"))[:, :TRACT_VALUES]
-            cache.write("samples", samples := {"tract": tract, "points": voice.flesh_points(tract)})
+            return {"tract": tract, "points": voice.flesh_points(tract)}
+
+        samples = cache.get("samples", sample)
         self.scaler = RangeScaler(TRACT_VALUES).fit(samples["tract"][None])
         self.network = ExtremeLearningMachine(
             TRACT_VALUES,

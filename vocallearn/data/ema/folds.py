@@ -1,15 +1,13 @@
 """Cross-validation by sentence, speaker by speaker (Huang and Er 2013, section 5.2)."""
 
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
-import lightning
 import torch
-from torch.utils.data import DataLoader
 
-from vocallearn.data.ema.sources import EmaCorpus, labelled_folder
+from vocallearn.data.ema.corpora import EmaCorpus, labelled_folder
 from vocallearn.data.ema.stretches import Stretch, Stretches
-from vocallearn.data.tutor import one_batch
+from vocallearn.data.tutor import OnDemand
 from vocallearn.errors import InputError
 from vocallearn.seeding import generator_for
 
@@ -19,8 +17,8 @@ class Fold(NamedTuple):
     test: Stretches
 
 
-class EmaFolds(lightning.LightningDataModule):
-    """Epoch i serves fold i. A speaker with fewer sentences than folds is left out, and listed as a problem."""
+class EmaFolds(OnDemand):
+    """A speaker with fewer sentences than folds is left out, and listed as a problem."""
 
     def __init__(self, corpus: EmaCorpus, folds: int = 5, seed: int = 0) -> None:
         super().__init__()
@@ -47,6 +45,3 @@ class EmaFolds(lightning.LightningDataModule):
         return Fold(
             *(Stretches.of([s for s in stretches if (s.sentence in held_out) == test]) for test in (False, True))
         )
-
-    def train_dataloader(self) -> DataLoader[Any]:
-        return one_batch(self.fold(self.trainer.current_epoch if self.trainer else 0))

@@ -10,7 +10,7 @@ from scipy import interpolate, signal
 from torch import Tensor
 
 from vocallearn.control.loop import LEAD_IN
-from vocallearn.formats.ema import Recording
+from vocallearn.formats.ema import EmaRecording
 from vocallearn.padding import frame_mask, pad
 from vocallearn.simulators.mass_spring import CONTROL_RATE
 
@@ -54,7 +54,7 @@ class Stretches:
         return mask
 
 
-def motion_of(recording: Recording) -> tuple[Tensor, Tensor]:
+def motion_of(recording: EmaRecording) -> tuple[Tensor, Tensor]:
     """`(LEAD_IN + time, 36)` mm, mm/s and mm/s^2 at 500 Hz, and which of those frames are clear of dropouts.
 
     Gaps are bridged only so that the filter, a zero-phase Butterworth at 20 Hz, can run. The lead-in holds
@@ -75,7 +75,7 @@ def motion_of(recording: Recording) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(np.vstack([lead_in, motion])).float(), torch.from_numpy(np.pad(clear, (LEAD_IN, 0), "edge"))
 
 
-def cut_syllables(recording: Recording, problems: list[str]) -> list[Stretch]:
+def cut_syllables(recording: EmaRecording, problems: list[str]) -> list[Stretch]:
     """Each plosive with the vowel after it. Those that cannot be used are described in `problems`."""
     motion, clear = motion_of(recording)
     stretches = []
@@ -95,7 +95,7 @@ def cut_syllables(recording: Recording, problems: list[str]) -> list[Stretch]:
     return stretches
 
 
-def cut_evenly(recording: Recording, problems: list[str], seconds: float = 0.2) -> list[Stretch]:
+def cut_evenly(recording: EmaRecording, problems: list[str], seconds: float = 0.2) -> list[Stretch]:
     """The whole recording in stretches of about `seconds`, each a sentence of its own."""
     motion, clear = motion_of(recording)
     frames = len(motion) - LEAD_IN

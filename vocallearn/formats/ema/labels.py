@@ -7,7 +7,7 @@ from praatio import textgrid
 from praatio.utilities.errors import PraatioException
 
 from vocallearn.errors import InputError
-from vocallearn.formats.ema.recording import Phone
+from vocallearn.formats.ema.channels import Phone
 from vocallearn.formats.text import check_file, numbered_lines, parse_number, read_text
 
 _MAX_BYTES = 10 * 2**20

@@ -14,8 +14,8 @@ from torch import Tensor
 
 from vocallearn.errors import InputError
 from vocallearn.formats.audio import MAX_RATE, MIN_RATE, standardised
+from vocallearn.formats.ema.channels import Phone
 from vocallearn.formats.ema.est_track import Track
-from vocallearn.formats.ema.recording import Phone
 from vocallearn.formats.text import MAX_TEXT_BYTES, check_file
 
 _HEADER, _COMPRESSED = 128, 15  # its bytes, and the type of a compressed variable

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from vocallearn.errors import InputError
+from vocallearn.formats.ema.channels import CHANNELS, EmaRecording, Phone
 from vocallearn.formats.ema.est_track import Track, read_est_track
 from vocallearn.formats.ema.labels import read_lab, read_textgrid
 from vocallearn.formats.ema.mview import read_mview
-from vocallearn.formats.ema.recording import CHANNELS, Phone, Recording
 from vocallearn.formats.ema.table import read_table
 from vocallearn.formats.text import MAX_SECONDS, file_beside
 
@@ -19,7 +19,7 @@ _MOCHA_UNIT = 0.01  # mm
 _FILLERS = (999, 9999, 99999)  # with either sign
 
 
-def read_ema(path: Path) -> Recording:
+def read_ema(path: Path) -> EmaRecording:
     """Read a `.mat`, a `.csv` or `.tsv`, or else an EST track, with the labels that lie beside it."""
     phones: list[Phone] = []
     if path.suffix.lower() == ".mat":
@@ -30,7 +30,7 @@ def read_ema(path: Path) -> Recording:
         track = read_est_track(path)
         track = track._replace(values=track.values * _MOCHA_UNIT)
     positions, rate = _without_fillers(_channels(path, track)), _rate(path, track.times)
-    return Recording(path.stem, _oriented(path, positions), rate, phones or _labels_beside(path), track.times[0])
+    return EmaRecording(path.stem, _oriented(path, positions), rate, phones or _labels_beside(path), track.times[0])
 
 
 def _channels(path: Path, track: Track) -> np.ndarray:

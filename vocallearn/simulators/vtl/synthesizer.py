@@ -43,6 +43,8 @@ class VocalTractLab(Synthesizer):
         timeout: float = 120,
         floor_db: float = FLOOR_DB,
     ) -> None:
+        if workers is not None and workers < 1:
+            raise InputError(f"workers must be 1 or more, got {workers}")
         loaded = load_speaker(Path(speaker or worker.DEFAULT_SPEAKER).absolute())
         super().__init__(loaded.limits, 44_100, frame_rate, floor_db)
         self.speaker, self.workers, self.timeout = loaded, workers, timeout

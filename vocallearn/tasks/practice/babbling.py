@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from vocallearn.data.tutor import Examples
+from vocallearn.data.base import Examples
 from vocallearn.seeding import smooth_noise
 from vocallearn.simulators import TubeTract, VocalTractLab
 from vocallearn.simulators.base import PARAMETERS

@@ -1,20 +1,22 @@
 """The interface of a way to practise, and the paper's way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from vocallearn.data.syllables import Syllables
-from vocallearn.data.tutor import Examples, Tutor
-from vocallearn.distributed import shared_out
+from vocallearn.data.base import Examples
+from vocallearn.data.syllables import Goals, TutorSyllables
+from vocallearn.data.tutor import Tutor
+from vocallearn.distributed import map_distributed
 from vocallearn.errors import InputError
 from vocallearn.simulators import Synthesizer, TubeTract, VocalTractLab
+from vocallearn.tasks.imitator import ImitationSettings
 from vocallearn.tasks.learner import Learner
-from vocallearn.tasks.pairs import learn_examples, learn_pairs
+from vocallearn.tasks.pairs import Pairs
 
 _DRAWS_TO_START = 40  # of the tutor's pairs, for the scales and the prior
 
@@ -27,7 +29,8 @@ class Lesson:
     iteration: int
     iterations: int
     log: Callable[[dict[str, float], int], None]  # takes figures and their step
-    goals: Tensor | None = None  # (batch, samples) of the syllables that were just scored; recordings stay held out
+    goal_number: int  # of the goals that were just scored
+    goals: Goals | None = None  # the syllables that were just scored; recordings stay held out
     spoken: Examples | None = None  # each member's imitation of them, with its MFCCs through VocalTractLab
 
 
@@ -40,23 +43,21 @@ class Practice(nn.Module, ABC):
 
     def check(self, learner: Learner, tutor: Tutor) -> None:
         """Refuse a learner or a tutor that this practice cannot serve; by default any but the paper's."""
-        if learner.forward_model is None or not isinstance(tutor, Syllables):
+        if learner.forward_model is None or not isinstance(tutor, TutorSyllables):
             raise InputError(
-                f"{type(self).__name__} is for data=syllables, ear=mfcc and a pair of reservoirs; "
+                f"{type(self).__name__} is for data=syllables, scores or words, ear=mfcc and a pair of models; "
                 "otherwise use practice=gradient or practice=rls"
             )
 
     def start(self, learner: Learner, tutor: Any) -> None:
         """Make the initial models, from nothing but the arguments."""
-        if (examples := tutor.examples()) is None:
-            raise InputError("this practice starts from supervised examples; set data.examples to 1 or more")
-        learn_examples(learner, _beside(learner, examples))
+        learn_examples(learner, tutor.examples())
 
     @abstractmethod
     def forward(self, learner: Learner, lesson: Lesson) -> None:
         """One iteration of learning."""
 
-    def perform(self, learner: Learner, goals: Any) -> Tensor | None:
+    def perform(self, learner: Learner, lesson: Lesson) -> Tensor | None:
         """`(members, batch, time, 30)` imitations that are better than one pass, if this practice has any."""
         return None
 
@@ -66,16 +67,16 @@ class LearnFromImitations(Practice):
 
     def forward(self, learner: Learner, lesson: Lesson) -> None:
         assert lesson.spoken is not None
-        articulation, features = lesson.spoken
+        articulation, features, lengths = lesson.spoken
         if not isinstance(self.body, VocalTractLab):
-            features = torch.stack([shared_out(self.body.features, member) for member in articulation])
-        learn_pairs(learner, articulation, features)
+            features = torch.stack([map_distributed(self.body.features, member, lengths) for member in articulation])
+        learner.learn([Pairs(articulation, features, lengths).own_share()], distributed=True)
 
 
 class TubePractice(Practice):
     """What the practices for any tutor and any ear share: they draw `examples`, and imitate clips on the tube."""
 
-    def __init__(self, body: Synthesizer, examples: int, imitation: Mapping[str, Any] | None) -> None:
+    def __init__(self, body: Synthesizer, examples: int, imitation: ImitationSettings | None) -> None:
         super().__init__(body)
         if not isinstance(body, TubeTract):
             raise InputError(f"{type(self).__name__} needs the tube's gradient: use simulator=tube")
@@ -90,12 +91,18 @@ class TubePractice(Practice):
         articulation = torch.cat([learner.folded(each.articulation).flatten(0, 1) for each in batches])
         features = torch.cat([each.features.flatten(0, 1) for each in batches])
         learner.start(articulation.view(1, -1, self.body.in_features), features[None])
-        for each in batches if learner.closed_form else ():
-            learn_pairs(learner, *each)
+        if learner.closed_form:
+            learner.learn((Pairs(*each).own_share() for each in batches), distributed=True)
 
     def pairs(self, learner: Learner, tutor: Tutor, draw: int) -> list[Examples]:
         return [_beside(learner, each) for each in tutor.pairs(learner.ear, draw)]
 
 
+def learn_examples(learner: Learner, examples: Examples) -> None:
+    """`Learner.fit`, shared among the processes."""
+    learner.start(*(examples := _beside(learner, examples)))
+    learner.learn([Pairs(*examples).own_share()], distributed=True)
+
+
 def _beside(learner: Learner, examples: Examples) -> Examples:
-    return Examples(*(each.to(learner.prior.mean.device) for each in examples))
+    return Examples._make(each if each is None else each.to(learner.ear.device) for each in examples)

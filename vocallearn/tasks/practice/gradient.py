@@ -1,9 +1,7 @@
 """Practice by gradient descent: on the tutor's examples, and through tube and ear on sound alone."""
 
 import functools
-import math
 from collections import defaultdict
-from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -14,10 +12,11 @@ from vocallearn.data.tutor import Tutor
 from vocallearn.distributed import own_draws, summed
 from vocallearn.errors import InputError
 from vocallearn.features.pretrained import fast_dtype
+from vocallearn.nn.descent import learning_rate_share
 from vocallearn.nn.muon import Muon
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import Synthesizer
-from vocallearn.tasks.imitator import Imitator
+from vocallearn.tasks.imitator import ImitationSettings, Imitator
 from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.practice.base import Lesson, TubePractice
 
@@ -33,7 +32,7 @@ class GradientPractice(TubePractice):
     """Minimises anchor x the error on examples + the `Rehearsal` cost of the first pass on clips.
 
     The cost is the one that polishing lowers for a single recording, so the network learns to give in one pass
-    what polishing would find. The examples keep its movements like the tutor's. Matrices learn by Muon and the
+    what polishing would find. The examples keep its movements like the tutor's. Hidden matrices learn by Muon and the
     rest by AdamW, at a rate that falls linearly to 0 over the whole run.
 
     Args:
@@ -49,48 +48,53 @@ class GradientPractice(TubePractice):
         learning_rate: float = 1e-3,
         examples: int = 1,
         anchor: float = 1.0,
-        imitation: Mapping[str, Any] | None = None,
+        imitation: ImitationSettings | None = None,
     ) -> None:
         super().__init__(body, examples, imitation)
         if steps < 1 or not learning_rate > 0 or not anchor > 0:
             raise InputError(
                 f"needs steps >= 1, learning_rate > 0 and anchor > 0; got {steps=}, {learning_rate=}, {anchor=}"
             )
+        if imitation and imitation.get("strategies") is not None:
+            raise InputError("imitation.strategies: gradient practice learns the first pass, and polishes nothing")
         self.steps, self.learning_rate, self.anchor = steps, learning_rate, anchor
         self.optimizer_states: list[dict[str, Any]] = []
 
     def check(self, learner: Learner, tutor: Tutor) -> None:
         if learner.closed_form:
             raise InputError("a reservoir learns in closed form, not by gradient descent: use practice=rls")
+        if learner.forward_model is not None:
+            raise InputError("the tube takes the place of a forward model here; set model.forward=null")
 
     @torch.enable_grad()
     def forward(self, learner: Learner, lesson: Lesson) -> None:
-        network = learner.inverse_model
+        network = learner.inverse_model.train()
         optimizers, totals = self._optimizers(network), defaultdict(list)
-        imitator = None if self.imitation is None else Imitator(learner, self.tube, [], **self.imitation)
+        imitator = None if self.imitation is None else Imitator(learner, self.tube, **self.imitation)
+        if lesson.iterations <= lesson.iteration:
+            raise InputError("the learning rate falls over the whole run, so give the Trainer a number of max_epochs")
         first, last = lesson.iteration * self.steps, lesson.iterations * self.steps
         for step in tqdm(range(first, first + self.steps), "Practising", unit="step", leave=False, disable=None):
             losses = {}
             if self.examples:
                 losses["examples"] = self._error(learner, lesson.tutor, own_draws(step, self.examples))
             if imitator is not None:
-                attempts, rehearsal = imitator.first_pass(lesson.tutor.clips(own_draws(step, 1)[0]))
+                attempts, rehearsal = imitator.first_pass(lesson.tutor.clips(own_draws(step, 1)[0], lesson.goal_number))
                 losses["imitation"] = rehearsal.cost(attempts).mean()
             network.zero_grad()
             (self.anchor * losses.get("examples", 0) + losses.get("imitation", 0)).backward()  # type: ignore[union-attr]
-            for parameter in network.parameters():
-                summed(parameter.grad)  # type: ignore[arg-type]
+            for gradient in (each.grad for each in network.parameters() if each.grad is not None):
+                summed(gradient)
             if nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
                 for optimizer in optimizers:
-                    share = min((step + 1) / math.ceil(_WARM_UP * last), 1 - step / last)
-                    optimizer.param_groups[0]["lr"] = self.learning_rate * share
+                    optimizer.param_groups[0]["lr"] = self.learning_rate * learning_rate_share(step, last, _WARM_UP)
                     optimizer.step()
             for name, loss in losses.items():
                 totals[f"practice/{name}"].append(loss.detach())
             if (step + 1) % _LOG_EVERY == 0 or step + 1 == first + self.steps:
                 lesson.log({name: torch.stack(each).mean().item() for name, each in totals.items()}, step + 1)
                 totals.clear()
-        network.zero_grad()
+        network.eval().zero_grad()
         self.optimizer_states = [optimizer.state_dict() for optimizer in optimizers]
 
     def _error(self, learner: Learner, tutor: Tutor, draws: range) -> Tensor:
@@ -100,7 +104,7 @@ class GradientPractice(TubePractice):
         """
         guesses, truths, device = [], [], self.tube.limits.device
         for draw in draws:
-            for articulation, features in self.pairs(learner, tutor, draw):
+            for articulation, features, _ in self.pairs(learner, tutor, draw):
                 kept = torch.rand(len(features), 1, features.shape[2], generator=generator_for("dropout", draw))
                 with torch.autocast(device.type, torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16):
                     guess = learner.imitate(features * (kept > _DROPOUT).to(features) / (1 - _DROPOUT))
@@ -113,12 +117,11 @@ class GradientPractice(TubePractice):
         return huber(*scaled) + _CONSTRICTION_WEIGHT * huber(*narrowest)
 
     def _optimizers(self, network: nn.Module) -> list[torch.optim.Optimizer]:
-        *matrices, output = (each for each in network.parameters() if each.ndim == 2)
-        rest = [output, *(each for each in network.parameters() if each.ndim != 2)]
-        optimizers = [
-            Muon(matrices, _WEIGHT_DECAY, 0.9, fast_dtype(output.device)),
-            torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0),
-        ]
+        matrices = [each for each in network.parameters() if each.ndim == 2 and each.requires_grad][:-1]
+        rest = [each for each in network.parameters() if not any(each is matrix for matrix in matrices)]
+        optimizers: list[torch.optim.Optimizer] = [torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0)]
+        if matrices:
+            optimizers.append(Muon(matrices, _WEIGHT_DECAY, 0.9, fast_dtype(matrices[0].device)))
         for optimizer, state in zip(optimizers, self.optimizer_states, strict=False):
             optimizer.load_state_dict(state)
         return optimizers

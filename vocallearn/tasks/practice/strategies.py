@@ -1,41 +1,49 @@
-"""Ways to improve an imitation in the head, by trying things on a `TubeTract`.
+"""Analysis by synthesis: ways to improve an imitation by trying things on a `TubeTract`.
 
 A strategy is any callable from `(batch, time, 30)` attempts and a `Rehearsal` to better attempts.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 import torch
 from torch import Tensor
 
 from vocallearn.padding import smoothed
 from vocallearn.simulators import TubeTract
-from vocallearn.tasks.practice.perception import Percept
+from vocallearn.tasks.losses import SpectralLoss
 from vocallearn.tasks.prior import MovementPrior
 
 _PASSES = 3  # of smoothing in a polishing step
 _AKIN = 0.11  # of the memory counts as the same movement as a chosen one
+_SPLICED_AT, _SPLICE_FRAMES = (0.52, 0.72), 1.5  # shares of the utterance, and the width of the cross-fade
+_ATTENTION = (3, 0.3)  # to the first and the second half
+
+
+class Regularisation(TypedDict, total=False):
+    posture_weight: float
+    smoothness_weight: float
 
 
 @dataclass
 class Rehearsal:
     """What a strategy may use."""
 
-    goals: Percept
+    goals: SpectralLoss
     tube: TubeTract
     prior: MovementPrior
     generator: torch.Generator
     memory: Tensor | None = None  # (movements, time, 30) that the learner has made before
-    oddness: float = 0.1  # the price of an unusual posture
-    roughness: float = 3.0  # and of a jerky path
+    posture_weight: float = 0.1  # the price of an unusual posture
+    smoothness_weight: float = 3.0  # and of a jerky path
     freedom: Tensor | float = 1.0  # (batch, time, 1): how far polishing may change each frame, from 0 to 1
 
     def cost(self, attempts: Tensor, attention: Tensor | float = 1) -> Tensor:
         """`(batch,)`: the perceived distance from the goals, weighted over time, plus the prior's prices."""
         odd, rough = self.prior.costs(attempts, self.goals.lengths)
         distances = self.goals.mismatch(self.tube, self.tube.clip(attempts))
-        return (distances * attention).sum(-1) + self.oddness * odd + self.roughness * rough
+        return (distances * attention).sum(-1) + self.posture_weight * odd + self.smoothness_weight * rough
 
     def best(self, candidates: Sequence[Tensor], attention: Tensor | float = 1) -> Tensor:
         """For each goal, the cheapest of its candidates."""
@@ -81,7 +89,7 @@ class Recall:
         akin = (apart <= apart.quantile(_AKIN, 0)).repeat(len(shifted), len(shifted))
 
         def splice(beginning: Tensor) -> Tensor:
-            share = torch.sigmoid((time[:, None] - frames * rehearsal.uniform(attempts, 0.52, 0.72)) / 1.5)
+            share = torch.sigmoid((time[:, None] - frames * rehearsal.uniform(attempts, *_SPLICED_AT)) / _SPLICE_FRAMES)
             return torch.lerp(beginning, ending.where(rehearsal.uniform(attempts, 0, 1) < 0.5, attempts), share)
 
         candidates = []
@@ -91,7 +99,7 @@ class Recall:
             spliced = rehearsal.best([splice(movements[chosen]) for _ in range(self.splices)])
             candidates.append(spliced if self.trial is None else self.trial(spliced, rehearsal))
         candidates.append(attempts if self.trial is None else self.trial(attempts, rehearsal))
-        return rehearsal.best(candidates, attention=torch.where(time < frames // 2, 3, 0.3))
+        return rehearsal.best(candidates, attention=torch.where(time < frames // 2, *_ATTENTION))
 
 
 @dataclass

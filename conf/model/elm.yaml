@@ -1,0 +1,14 @@
+# `bidirectional` without memory: as many units, and no recurrent weights.
+forward: &network
+  _target_: vocallearn.nn.ExtremeLearningMachine
+  hidden_size: 600
+  input_scale: 0.25
+  bias_scale: 0.5
+  intercept: true
+  forgetting: 1.0
+  ridge: 0.1
+inverse:
+  <<: *network
+  hidden_size: 1600
+  bias_scale: 1.0
+  ridge: 1.0

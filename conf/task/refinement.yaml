@@ -1,0 +1,14 @@
+_target_: vocallearn.training.Refinement
+learner:
+  _target_: vocallearn.cli.build.learner
+  _recursive_: false
+  model: ${model}
+  ear: ${ear}
+  seed: ${seed}
+  repeats: ${oc.select:repeats,1}
+  bounded: ${bounded}
+  components: ${components}
+practice: ${practice}
+voice: ${voice}
+listener: ${oc.select:listener,null}
+iterations: ${iterations}

@@ -1,0 +1,11 @@
+_target_: vocallearn.training.SupervisedLearning
+learner:
+  _target_: vocallearn.cli.build.learner
+  _recursive_: false
+  model: ${model}
+  ear: ${ear}
+  seed: ${seed}
+  repeats: ${oc.select:repeats,1}
+  bounded: ${bounded}
+voice: ${voice}
+listener: ${listener}

@@ -1,0 +1,31 @@
+"""A run's `metrics.json`. It is written last, so a run that has one is finished."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from vocallearn.errors import InputError
+from vocallearn.formats.text import read_text
+from vocallearn.storage import check_version, write_json
+
+METRICS, METRICS_VERSION = "metrics.json", 2  # a file without a version has version 1
+
+
+def write_metrics(path: Path, metrics: dict[str, Any]) -> None:
+    write_json(path, metrics | {"format_version": str(METRICS_VERSION)})
+
+
+def read_metrics(path: Path) -> dict[str, Any]:
+    """The numbers at the top level, and at that of each member, are those of `split`."""
+    try:
+        metrics = json.loads(read_text(path))
+        version = int(metrics.pop("format_version", 1))
+    except (json.JSONDecodeError, AttributeError, TypeError):
+        raise InputError(f"{path}: not the metrics of a run") from None
+    check_version(path, version, METRICS_VERSION)
+    if version == 1:  # they were over all syllables
+        metrics["split"] = "held-out"
+        for each in (metrics, *metrics["members"]) if "members" in metrics else ():
+            metrics["split"] = "unseen" if "unseen" in each["iterations"][-1] else "trained"
+            each |= each["iterations"][-1][metrics["split"]]
+    return metrics

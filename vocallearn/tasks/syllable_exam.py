@@ -1,0 +1,154 @@
+"""Scoring one pass on syllables or words that the learner has not practised, through the real VocalTractLab."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypedDict, Unpack
+
+import torch
+from torch import Tensor, nn
+
+from vocallearn.data.base import BaseCorpus
+from vocallearn.data.syllables import Goals
+from vocallearn.distributed import map_distributed
+from vocallearn.errors import InputError
+from vocallearn.evaluation.scorer import Scorer, Verdict
+from vocallearn.evaluation.summaries import averaged, headline_split, numbers
+from vocallearn.simulators import VocalTractLab
+from vocallearn.tasks.learner import Learner
+from vocallearn.tasks.pairs import is_ensemble
+
+
+class ListenerSettings(TypedDict, total=False):
+    variants: int  # of each item, to train on
+    held_out: int  # to test on
+    steps: int
+    scale_variants: int  # errors are scaled by the range of this many variants of the corpus; 0: of the listener's
+
+
+def scorer_for(corpus: BaseCorpus, voice: VocalTractLab, **settings: Unpack[ListenerSettings]) -> Scorer:
+    """Trained on variants from a stream of their own, which no learner draws from."""
+    trained, held_out, steps = settings.get("variants", 3), settings.get("held_out", 2), settings.get("steps", 600)
+    if min(trained, held_out, steps) < 1:
+        raise InputError("listener.variants, listener.held_out and listener.steps must be 1 or more")
+    own, shape = corpus.with_seed("listener").load(corpus.takes(range(trained + held_out))), (-1, len(corpus.names))
+    lengths = torch.full_like(own.item, own.articulation.shape[1]) if own.lengths is None else own.lengths
+    scale = (corpus.load(corpus.takes([variant])).audio for variant in range(settings.get("scale_variants", 0)))
+    hearing = tract_ratio(corpus.tutor, voice), voice.mfcc.floor_db
+    return Scorer(
+        own.audio.unflatten(0, shape),
+        corpus.labels,
+        list(corpus.classes),
+        lengths.view(shape),
+        held_out,
+        steps,
+        *hearing,
+        scale,
+    )
+
+
+def tract_ratio(tutor: VocalTractLab, voice: VocalTractLab) -> float:
+    return round(tutor.tract_length() / voice.tract_length(), 2)
+
+
+@dataclass
+class Imitations:
+    """Each member's imitation of each goal. Tensors are `(members, batch, ...)`."""
+
+    goals: Goals
+    articulation: Tensor
+    audio: Tensor
+    features: Tensor
+    verdicts: list[Verdict]
+    values: list[dict[str, Tensor]]  # each member's `(batch,)` scores
+
+    @property
+    def scores(self) -> list[dict[str, Any]]:
+        """Each member's means: over all goals, and apart for the trained and the unseen ones."""
+        trained = self.goals.trained.cpu()
+        groups = {name: group for name, group in (("trained", trained), ("unseen", ~trained)) if group.any()}
+        return [
+            {name: x.mean().item() for name, x in values.items()}
+            | {split: {name: x[group].mean().item() for name, x in values.items()} for split, group in groups.items()}
+            for values in self.values
+        ]
+
+
+class SyllableExam(nn.Module):
+    """The errors of the paper's figure 3, and the listener's verdict.
+
+    With a tract of another length, the listener hears the learner scaled to the tutor's.
+    """
+
+    def __init__(self, corpus: BaseCorpus, voice: VocalTractLab, scorer: Scorer) -> None:
+        super().__init__()
+        self.corpus, self.voice, self.scorer = corpus, voice, scorer
+
+    def forward(self, goals: Goals, learner: Learner, articulation: Tensor | None = None) -> Imitations:
+        """Score `(members, batch, time, 30)` articulation, by default the learner's one pass."""
+        voice, lengths = self.voice, goals.lengths
+        if articulation is None:
+            steps = None if lengths is None else -(-lengths // learner.ear.stride)
+            heard = learner.ear.at(goals.audio, voice.sample_rate, voice.sample_lengths(lengths))
+            guess = learner.imitate(heard, steps)[..., : goals.audio.shape[1] // voice.hop + 1, :]
+            articulation = voice.clip(guess.reshape(-1, *guess.shape[-3:]))
+        audio = torch.stack([map_distributed(voice, member, lengths) for member in articulation])
+        features = torch.stack([voice.mfcc(member, voice.sample_lengths(lengths)) for member in audio])
+        errors = {"inverse_mse": self.scorer.error(features, self.scorer.features(goals.audio, lengths), lengths)}
+        if learner.forward_model is not None:
+            predicted = learner.predict(
+                articulation if is_ensemble(learner.forward_model) else articulation[0], lengths
+            )
+            errors["forward_mse"] = self.scorer.error(predicted, features, lengths)
+        verdicts = [self.scorer.listen(member, torch.arange(len(member))) for member in audio]
+        values = [{name: x[i].cpu() for name, x in errors.items()} | each.correct() for i, each in enumerate(verdicts)]
+        return Imitations(goals, articulation, audio, features, verdicts, values)
+
+    def logged(self, members: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+        """The members' means: of the headline split by their plain names, and of each split as `name/split`."""
+        scores = averaged(members)
+        splits = {"all": numbers(scores)} | {split: scores[split] for split in ("trained", "unseen") if split in scores}
+        each = {f"{name}/{split}": value for split, values in splits.items() for name, value in values.items()}
+        return scores[headline_split(scores)] | each
+
+    def metrics(self, history: list[Any], stages: Mapping[str, Imitations], names: Sequence[str]) -> dict[str, Any]:
+        split, members = headline_split(history[-1][0]), []
+        for index in range(len(names)):
+            members.append(member := dict(history[-1][index][split]))
+            if "before" in stages:
+                member["listening_test"] = (
+                    stages["after"].verdicts[index].compared_with(stages["before"].verdicts[index])
+                )
+            if "polished" in stages:
+                member["polished"] = stages["polished"].scores[index]
+        return averaged(members) | {
+            "split": split,
+            "iterations": [averaged(scores) for scores in history],
+            "baselines": self.scorer.baselines,
+            "listener": self.scorer.listener_accuracy,
+            "members": [
+                {"name": name, **member, "iterations": [scores[index] for scores in history]}
+                for index, (name, member) in enumerate(zip(names, members, strict=True))
+            ],
+        }
+
+    def heard(self, verdict: Verdict) -> list[str]:
+        labels = self.corpus.labels.tolist()
+        return [self.corpus.names[labels.index(each)] for each in verdict.heard.tolist()]
+
+    def utterances(self, stages: Mapping[str, Imitations], names: Sequence[str]) -> Iterator[dict[str, Any]]:
+        for stage, each in stages.items():
+            for member, verdict, values in zip(names, each.verdicts, each.values, strict=True):
+                for index, (name, heard) in enumerate(zip(self.corpus.names, self.heard(verdict), strict=True)):
+                    split = "trained" if each.goals.trained[index] else "unseen"
+                    row = {"member": member, "stage": stage, "utterance": name, "split": split, "heard": heard}
+                    yield row | {key: round(value[index].item(), 6) for key, value in values.items()}
+
+    def sounds(self, stages: Mapping[str, Imitations]) -> dict[str, dict[str, Tensor]]:
+        """By stage and name: the tutor's, and the first member's."""
+        goals = stages["after"].goals
+        ends = [None] * len(goals.audio) if goals.lengths is None else ((goals.lengths - 1) * self.voice.hop).tolist()
+        batches = {"tutor": goals.audio} | {stage: each.audio[0] for stage, each in stages.items()}
+        return {
+            stage: {name: audio[:end] for name, audio, end in zip(self.corpus.names, batch, ends, strict=True)}
+            for stage, batch in batches.items()
+        }

@@ -1,0 +1,9 @@
+"""LightningModules, one for each kind of experiment. Each works in any `lightning.Trainer`."""
+
+from vocallearn.training.cross_validation import CrossValidation
+from vocallearn.training.imitation import SupervisedLearning
+from vocallearn.training.refinement import Refinement
+from vocallearn.training.tracking import Tracking
+from vocallearn.training.tube_fitting import TubeFitting
+
+__all__ = ["CrossValidation", "Refinement", "SupervisedLearning", "Tracking", "TubeFitting"]
