@@ -93,3 +93,8 @@ def few_samples(monkeypatch):
     """For `TINY_TUBE`."""
     monkeypatch.setattr("vocallearn.data.tube_samples.POSTURES_PER_PART", 200)
     monkeypatch.setattr("vocallearn.data.tube_samples.SOUNDS_PER_PART", 12)
+
+
+@pytest.fixture(scope="session")
+def faults(shared):
+    return shared.parent / "faults"

@@ -145,6 +145,21 @@ def test_the_tube_is_refitted_for_another_speaker(shared, few_samples, tmp_path)
     )
 
 
+def test_a_pause_after_a_word_changes_nothing(faults, tube):
+    sounds = [read_audio(faults / f"audio/{name}.wav", 16_000) for name in ("rise", "rise_then_2s_silence")]
+    alone, before_silence = Imitator(Learner.load(), tube, []).invert(sounds, 16_000)
+    assert ((alone - before_silence[: len(alone)]).abs() / tube.limits.diff(dim=0)).mean() < 0.002
+
+
+@pytest.mark.parametrize(
+    "arguments", ["imitate a.wav --controller c", "synthesize a.ges --weights w", "synthesize a.ges --out a.xyz"]
+)
+def test_an_option_without_effect_is_refused(arguments, tmp_path, capsys):
+    command, *rest = arguments.split()
+    assert run(command, "--out", tmp_path / "out", *rest) == 1
+    assert "no such file" not in capsys.readouterr().err
+
+
 def test_help_does_not_load_torch():
     script = "import sys\nfrom vocallearn.cli.main import main\n"
     script += "try: main(['--help'])\nfinally: print('torch' in sys.modules)"

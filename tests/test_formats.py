@@ -1,8 +1,10 @@
 import contextlib
+import os
 import struct
 
 import numpy as np
 import pytest
+import scipy.signal
 import soundfile
 import torch
 from hypothesis import given
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from vocallearn.errors import InputError
-from vocallearn.formats.audio import read_audio
+from vocallearn.formats.audio import audio_under, read_audio, read_excerpt, write_audio
 from vocallearn.formats.gestural_score import Gesture, format_score, parse_score
 from vocallearn.formats.segments import Segment, format_segments, parse_segments
 from vocallearn.formats.spreadsheet import write_csv
@@ -131,3 +133,55 @@ def test_channels_of_opposite_polarity_do_not_cancel(tmp_path):
 def test_text_stays_text_in_a_spreadsheet(tmp_path):
     write_csv(tmp_path / "a.csv", ["=name", "x"], [["@a,b", -1.5]])
     assert (tmp_path / "a.csv").read_text().splitlines() == ["'=name,x", '"\'@a,b",-1.5']
+
+
+@pytest.mark.parametrize("name", ["vbr-no-header.mp3", "memo.m4a", "browser.webm", "unknown-length.flac"])
+def test_what_phones_and_browsers_save_is_read_whole(faults, name):
+    assert len(read_audio(faults / "audio" / name, 16_000)) == pytest.approx(48_000, abs=800)
+
+
+@pytest.mark.parametrize("suffix", ["wav", "w64", "aiff", "au", "flac", "mp3", "nist", "caf"])
+def test_a_file_cut_in_half_is_named(suffix, tmp_path):
+    soundfile.write(path := tmp_path / f"a.{suffix}", np.random.default_rng(0).normal(0, 0.1, 32_000), 16_000)
+    assert len(read_audio(path, 16_000)) == pytest.approx(32_000, abs=600)
+    os.truncate(path, path.stat().st_size // 2)
+    with pytest.raises(InputError, match="truncated"):
+        read_audio(path, 16_000)
+
+
+@pytest.mark.parametrize("suffix", ["wav", "flac", "ogg"])
+def test_an_excerpt_is_that_part_of_the_whole(suffix, tmp_path):
+    write_audio(path := tmp_path / f"a.{suffix}", torch.sin(torch.arange(96_000.0) ** 1.5 / 3000), 16_000)
+    whole, part = read_audio(path, 16_000), read_excerpt(path, 16_000, 3.5, 1)
+    assert soundfile.info(path).format == suffix.upper()
+    assert torch.cosine_similarity(whole[56_000:72_000], part, 0) > 0.99
+
+
+def test_two_microphones_are_averaged_and_an_electroglottograph_is_not(shared, tmp_path):
+    generator = np.random.default_rng(0)
+    first, second = (read_audio(each, 16_000).numpy()[:40_000] for each in sorted(shared.glob("speech/dev/*.flac"))[:2])
+    room = np.append(np.eye(30)[-1], 0.015 * generator.normal(size=3000) * np.exp(-np.arange(3000) / 700))
+    far = scipy.signal.lfilter(room, [1, -0.5], first)[: len(first)]
+    loudness = scipy.signal.lfilter([0.005], [1, -0.995], np.abs(first))
+    folds = scipy.signal.sawtooth(np.cumsum(0.05 + 0.01 * np.sin(np.arange(len(first)) / 2000))) * loudness
+    for name, other in {"far": 0.3 * far, "unused": 1e-4 * second, "folds": folds, "another": second}.items():
+        soundfile.write(path := tmp_path / f"{name}.wav", np.stack([other, first], 1), 16_000, "FLOAT")
+        assert np.corrcoef(read_audio(path, 16_000, channel=2), first)[0, 1] > 0.9999
+        with pytest.raises(InputError, match="--channel") if name in ("folds", "another") else contextlib.nullcontext():
+            read_audio(path, 16_000)
+
+
+def test_a_folder_s_hidden_files_and_own_output_are_no_input(tmp_path):
+    for name in ("a.m4a", "b.W64", ".Trash/c.wav", "out/a.wav", "run/audio/after/d.wav", "run/checkpoints/last.ckpt"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "out/a.tract.txt").write_text(PARSERS[parse_tract_sequence])
+    assert [path.name for path in audio_under(tmp_path)] == ["a.m4a", "b.W64"]
+
+
+@pytest.mark.parametrize(("name", "cause"), [("a.raw", "do not say their rate"), ("list.wav", "not an audio file")])
+def test_raw_samples_and_playlists_are_refused(name, cause, tmp_path):
+    write_audio(tmp_path / "other.wav", torch.randn(8000), 8000)
+    (tmp_path / name).write_text("ffconcat version 1.0\nfile other.wav\n")
+    with pytest.raises(InputError, match=cause):
+        read_audio(tmp_path / name, 8000)

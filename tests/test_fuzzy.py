@@ -67,3 +67,12 @@ def test_one_rule_prints_the_linear_law():
     words = network.describe().split()
     assert float(words[words.index("=") + 1]) == pytest.approx(2 * float(words[words.index("is") + 1]) + 1, rel=0.01)
     assert words[-2:] == ["+2", "Δx0"]
+
+
+def test_float64_and_empty_input_are_taken():
+    network, x = grown()
+    assert_close(network(x.double()).float(), network(x))
+    assert network(x[:, :0]).shape == (30, 0, 1)
+    assert (
+        FuzzyNetwork(2, 1, growth=Growth(samples=50)).fit(x.double(), 2 * x[..., :1].double())(x) - 2 * x[..., :1]
+    ).std() < 0.01

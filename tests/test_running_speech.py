@@ -92,7 +92,9 @@ def test_pretraining_learns_logs_and_stores_the_ear_by_name(pretrained, encoder)
 
 
 @pytest.mark.parametrize("stage", ["pretrain", "recordings"])
-def test_an_interrupted_run_resumes_to_the_same_weights(stage, pretrained, encoder, talks, tmp_path, monkeypatch):
+def test_an_interrupted_run_resumes_to_the_same_weights(
+    stage, pretrained, encoder, talks, tmp_path, monkeypatch, capsys
+):
     if stage == "pretrain":
         arguments, whole = [*TINY_PRETRAIN, f"ear.model={encoder}"], pretrained
     else:
@@ -109,6 +111,10 @@ def test_an_interrupted_run_resumes_to_the_same_weights(stage, pretrained, encod
     with monkeypatch.context() as patch:
         patch.setattr(GradientPractice, "forward", interrupted)
         assert run("train", *arguments, f"out={tmp_path / 'run'}") == 1
+    if stage == "recordings":
+        shutil.copy(talks / "0.wav", talks / "new.wav")
+        assert run("resume", tmp_path / "run") == 1 and "among them new.wav" in capsys.readouterr().err
+        (talks / "new.wav").unlink()
     assert run("resume", tmp_path / "run") == 0
     assert_close(weights(tmp_path / "run"), weights(whole), atol=0, rtol=0)
 

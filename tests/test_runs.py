@@ -1,5 +1,7 @@
 import csv
+import errno
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -8,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 import torch
-from helpers import COMMAND, TINY, TINY_ACTIVE, TINY_CROSSVAL, TINY_PAPER, TINY_TRACK, metrics, train
+from helpers import COMMAND, TINY, TINY_ACTIVE, TINY_CROSSVAL, TINY_PAPER, TINY_TRACK, metrics, run, train
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.testing import assert_close
 
@@ -147,14 +149,15 @@ def start_until(condition, out, *overrides, cache):
     return process, psutil.Process(process.pid).children(recursive=True)
 
 
-@pytest.mark.parametrize("moment", ["corpus", "iteration"])
-def test_a_killed_run_resumes_and_ends_the_same(refined, tmp_path, monkeypatch, moment):
+@pytest.mark.parametrize(("moment", "how"), [("corpus", signal.SIGKILL), ("iteration", signal.SIGTERM)])
+def test_a_killed_run_resumes_and_ends_the_same(refined, tmp_path, monkeypatch, capfd, moment, how):
     out, cache = (tmp_path / "run", tmp_path / "cache" if moment == "corpus" else os.environ["VOCALLEARN_CACHE"])
     reached = (lambda: any(cache.rglob("*.safetensors"))) if moment == "corpus" else (out / CHECKPOINT).exists
     process, workers = start_until(reached, out, *TINY_ACTIVE, cache=cache)
-    process.kill()
-    process.wait()
-    assert all_end(workers)
+    assert main(["resume", str(out)]) == 1 and "still going" in capfd.readouterr().err
+    process.send_signal(how)
+    assert process.wait() != 0 and all_end(workers)
+    assert ("stopped by SIGTERM" in capfd.readouterr().err) == (how == signal.SIGTERM)
     assert not (out / "metrics.json").exists()
     (out / CHECKPOINT).parent.mkdir(exist_ok=True)
     (out / CHECKPOINT).with_name(".half-written.draft").write_text("what a kill during a write leaves")
@@ -277,3 +280,55 @@ def test_an_existing_run_is_never_overwritten(refined, capsys):
 def test_every_experiment_composes_also_for_slurm(experiment, capsys):
     assert main(["train", f"experiment={experiment}", "cluster=slurm", "--cfg", "job", "--resolve"]) == 0
     assert f"name: {experiment}\n" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["config.yaml", "last.ckpt", "report.html", "learner.ckpt", "metrics.json"])
+def test_a_full_disk_at_a_write_loses_nothing(name, refined, tmp_path, monkeypatch):
+    out, replace = tmp_path / "run", Path.replace
+
+    def full(draft, path):
+        if path.name == name:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return replace(draft, path)
+
+    arguments = "train", "experiment=supervised", *TINY, "export=true", f"out={out}"
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", full)
+        assert run(*arguments) == 1
+    assert not (out / "metrics.json").exists() and out.exists() == (name != "config.yaml")
+    assert run(*("resume", out) if out.exists() else arguments) == 0
+    assert metrics(out)["iterations"][0]["trained"]["inverse_mse"] > 0
+    assert_close(readouts(out / "learner.ckpt"), readouts(out))
+
+
+def test_a_checkpoint_of_slurm_s_in_the_working_directory_is_ignored(refined, tmp_path, monkeypatch):
+    shutil.copy(refined / CHECKPOINT, tmp_path / "hpc_ckpt_1.ckpt")
+    monkeypatch.chdir(tmp_path)
+    for name, value in {"NTASKS": "1", "JOB_NAME": "job", "JOB_ID": "1", "PROCID": "0", "LOCALID": "0"}.items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    out = train(tmp_path / "run", *TINY_ACTIVE, "seed=1", "iterations=0")
+    assert len(read_checkpoint(out)["history"]) == 1 and not torch.equal(readouts(out)[1], readouts(refined)[1])
+
+
+def test_one_changed_float_makes_a_checkpoint_damaged(tmp_path):
+    content = bytearray((STORED / "learner-v1.ckpt").read_bytes())
+    content[len(content) // 2] ^= 1
+    (tmp_path / "a.ckpt").write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        Learner.load(tmp_path / "a.ckpt")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("lightning.Trainer", "os.getcwd", "--trust"),
+        ("lightning.Trainer", "vocallearn.storage.os.getcwd", "--trust"),
+        ("lightning.Trainer", "vocallearn.storage.write_atomically", "--trust"),
+        ("budget:", "budgte:", "config.yaml: practice.budgte"),
+        ("\niterations:", "\niteratons:", "iterations"),
+        ("name: refine", "name: [", "not YAML"),
+    ],
+)
+def test_a_stored_config_runs_no_foreign_code_and_names_its_mistakes(old, new, message, refined, tmp_path, capsys):
+    (tmp_path / "config.yaml").write_text((refined / "config.yaml").read_text().replace(old, new))
+    assert run("resume", tmp_path) == 1 and message in capsys.readouterr().err

@@ -138,6 +138,9 @@ def test_each_strategy_brings_a_sloppy_attempt_nearer_to_its_goal(tube, syllable
 def test_weights_round_trip_and_wrong_ones_are_refused(tube, syllables, shared, tmp_path):
     tube.save(tmp_path / "tube")
     assert torch.equal(TubeTract(tmp_path / "tube")(syllables.articulation[:1]), tube(syllables.articulation[:1]))
+    (tmp_path / "changed").write_bytes((content := (tmp_path / "tube").read_bytes())[:-1] + bytes([content[-1] ^ 1]))
+    with pytest.raises(InputError, match="changed: damaged"):
+        TubeTract(tmp_path / "changed")
     (tmp_path / "junk").write_text("junk")
     with pytest.raises(InputError, match="junk: not the weights"):
         TubeTract(tmp_path / "junk")

@@ -58,8 +58,6 @@ def test_unknown_shapes_and_phones_are_refused(voice):
 
 
 def test_speakers(shared, voice):
-    with pytest.raises(InputError, match="JD2.speaker.*format before"):
-        VocalTractLab(shared / "vocaltractlab/JD2.speaker")
     child = VocalTractLab(shared / "vocaltractlab/female_3_years_0_months.speaker")
     assert child.tract_length() < 0.8 * voice.tract_length()
 

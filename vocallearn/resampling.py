@@ -2,11 +2,13 @@
 
 import contextlib
 import functools
+from fractions import Fraction
 
 import torch
 import torchaudio
 from torch import Tensor
 
+_MOST_PHASES = 2000  # of the filter; an odd pair of rates is met to within a millionth
 _BLOCK_SECONDS = 20  # resampled at a time; a convolution over all of a long sound would take gigabytes
 
 
@@ -14,15 +16,16 @@ def resample(audio: Tensor, old_rate: int, new_rate: int, width: int = 16) -> Te
     """`(..., samples)` through a windowed sinc of `width` zero crossings each way. It has a gradient."""
     if old_rate == new_rate:
         return audio
-    filtered, block = _filter(old_rate, new_rate, width, audio.device, audio.dtype), _BLOCK_SECONDS * old_rate
+    ratio = Fraction(new_rate, old_rate).limit_denominator(_MOST_PHASES)
+    old, new = (each * max(1, old_rate // ratio.denominator) for each in (ratio.denominator, ratio.numerator))  # 1 s
+    filtered, block, parts = _filter(old, new, width, audio.device, audio.dtype), _BLOCK_SECONDS * old, []
     # cuDNN's TF32 convolutions would add noise some 65 dB below the sound.
     with torch.backends.cudnn.flags(enabled=False) if audio.is_cuda else contextlib.nullcontext():
-        parts = []
         for start in range(0, audio.shape[-1], block):
-            lead = min(start // old_rate, 1)  # s of context
-            part = filtered(audio[..., start - lead * old_rate : start + block + old_rate])
-            parts.append(part[..., lead * new_rate : (lead + _BLOCK_SECONDS) * new_rate])
-        return torch.cat(parts, -1)
+            lead = min(start, 1)  # s of context
+            part = filtered(audio[..., start - lead * old : start + block + old])
+            parts.append(part[..., lead * new : (lead + _BLOCK_SECONDS) * new])
+    return torch.cat(parts, -1)
 
 
 @functools.lru_cache(maxsize=32)

@@ -25,7 +25,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
         with draft.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -71,6 +71,11 @@ class Cache:
                 content = safetensors.torch.save(own | {"checksum": _checksum(own)})
                 write_atomically(self.folder / f"{names[index]}.safetensors", content)
         return [entry for entry in entries if entry is not None]
+
+    def file(self, text: str, suffix: str) -> Path:
+        """A file that holds `text`, for a library that reads nothing else."""
+        write_atomically(path := self.folder / (text_key(text) + suffix), text)
+        return path
 
     def _read(self, name: str) -> Entry | None:
         path = self.folder / f"{name}.safetensors"

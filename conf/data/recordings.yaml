@@ -5,4 +5,5 @@ defaults:
 _target_: vocallearn.data.recordings.Recordings
 root: ???
 held_out: 0.2  # of the files, and at most 16
+channel: null  # of each file, from 1; null is the mean of all
 seed: ${seed}

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import numpy as np
 from torch import Tensor
 
 from vocallearn.cli import build
@@ -13,10 +14,10 @@ from vocallearn.evaluation.articulography import aligned, correlations, during_s
 from vocallearn.evaluation.sentence_scores import Scored, count_words, summary
 from vocallearn.evaluation.whisper import Whisper
 from vocallearn.formats import audio, ema
-from vocallearn.formats.ema.mview import read_mview_audio
+from vocallearn.formats.ema.matlab import read_mview_audio
 from vocallearn.formats.metrics import METRICS
 from vocallearn.formats.spreadsheet import write_records
-from vocallearn.formats.text import file_beside, read_text
+from vocallearn.formats.text import file_beside, files_under, read_text
 from vocallearn.report.callback import REPORT
 from vocallearn.report.evaluation_page import add_transcripts, evaluation_report, flesh_point_paths, rates_table
 from vocallearn.report.page import Page
@@ -31,7 +32,7 @@ def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
     if options.out.exists() and (not options.out.is_dir() or any(options.out.iterdir())):
         raise InputError(f"{options.out} already exists and is left as it is; choose another --out")
-    inputs = Inputs(options.files, (*audio.SUFFIXES, ".mat"))
+    inputs = Inputs(options.files, lambda folder: audio.audio_under(folder) + files_under(folder, [".mat"]), "audio")
     # A .mat file is a recording of its own only where there is no audio beside it.
     inputs.paths = [each for each in inputs.paths if not (_is_mview(each) and file_beside(each, audio.SUFFIXES))]
     references = dict(inputs.read(_references))
@@ -44,7 +45,9 @@ def main(arguments: list[str]) -> int:
     mimic = Mimic(options)
 
     def read(path: Path) -> Tensor:
-        return (read_mview_audio if _is_mview(path) else audio.read_audio)(path, mimic.voice.sample_rate)
+        return (read_mview_audio if _is_mview(path) else audio.read_audio)(
+            path, mimic.voice.sample_rate, options.channel
+        )
 
     files, details = [], Page("", "")
     for batch in mimic(inputs.read(read), options.out / "imitations"):
@@ -59,7 +62,7 @@ def main(arguments: list[str]) -> int:
                     paths = aligned(real, each.flesh_points.numpy())
                     scored.correlations = correlations(*paths[1:])
                     spoken = during_speech(paths[0], each.articulation[:, PARAMETERS.index("PR")].numpy())
-                    scored.in_speech = float(correlations(*(path[spoken] for path in paths[1:])).mean())
+                    scored.in_speech = float(np.nanmean(correlations(*(path[spoken] for path in paths[1:]))))
                 except InputError as error:
                     inputs.fail(error)
             files.append(scored)

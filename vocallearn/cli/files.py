@@ -7,21 +7,20 @@ from typing import TypeVar
 
 from vocallearn.cli.main import complain
 from vocallearn.errors import InputError
-from vocallearn.formats.text import files_under
 
 Content = TypeVar("Content")
 
 
 class Inputs:
-    """Files, with each folder replaced by its files of these suffixes. A bad file does not stop the others."""
+    """Files, with each folder replaced by what `search` finds in it. A bad file does not stop the others."""
 
-    def __init__(self, paths: Sequence[Path], suffixes: Sequence[str]) -> None:
+    def __init__(self, paths: Sequence[Path], search: Callable[[Path], list[Path]], kind: str) -> None:
         self.paths: list[Path] = []
         self.problems: list[str] = []
         for path in paths:
-            found = files_under(path, suffixes) if path.is_dir() else [path]
+            found = search(path) if path.is_dir() else [path]
             if not found:
-                self.fail(InputError(f"{path}: has no {', '.join(suffixes)} files"))
+                self.fail(InputError(f"{path}: has no {kind} files"))
             self.paths += found
 
     def read(self, reader: Callable[[Path], Content]) -> Iterator[tuple[Path, Content]]:

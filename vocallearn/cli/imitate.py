@@ -11,7 +11,7 @@ from vocallearn.cli.mimic import SHOWN, Mimic, add_learner_options
 from vocallearn.cli.muscles import MUSCLES_ENDING, write_muscles
 from vocallearn.control.controller import Controller
 from vocallearn.errors import InputError
-from vocallearn.formats.audio import SUFFIXES, read_audio
+from vocallearn.formats.audio import audio_under, read_audio
 from vocallearn.formats.ema import EmaRecording
 from vocallearn.report.moving_tract import add_moving_tract
 from vocallearn.report.page import Page, Sound
@@ -22,10 +22,10 @@ def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
     if options.controller and not options.muscles:
         raise InputError("--controller is for --muscles")
-    mimic, inputs, done = Mimic(options), Inputs(options.files, SUFFIXES), 0
+    mimic, inputs, done = Mimic(options), Inputs(options.files, audio_under, "audio"), 0
     voice, controller = mimic.voice, Controller.load(options.controller) if options.muscles else None
     page = Page("Imitations", "Each recording, and what the simulated vocal tract made of it, spoken by VocalTractLab.")
-    recordings = inputs.read(lambda path: read_audio(path, voice.sample_rate))
+    recordings = inputs.read(lambda path: read_audio(path, voice.sample_rate, options.channel))
     for done, each in enumerate(chain.from_iterable(mimic(recordings, options.out)), 1):
         if done <= SHOWN:
             sounds = {"original": each.original, "imitation": each.audio}
@@ -50,7 +50,7 @@ def _parser() -> argparse.ArgumentParser:
         "A name that is taken gets -2, -3 and so on.",
     )
     parser.add_argument(
-        "files", nargs="+", type=Path, metavar="AUDIO", help="any file that soundfile reads, or a folder"
+        "files", nargs="+", type=Path, metavar="AUDIO", help="recordings in any usual format, or folders"
     )
     add_learner_options(parser)
     parser.add_argument(

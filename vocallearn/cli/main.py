@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import signal
 import sys
@@ -33,6 +34,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name, purpose in _COMMANDS.items():
         commands.add_parser(name, help=purpose)
     command = parser.parse_args(arguments[:1]).command
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name can be any bytes
     earlier = signal.signal(signal.SIGTERM, _terminate)
     try:
         module = importlib.import_module(f"vocallearn.cli.{command}")

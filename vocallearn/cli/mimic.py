@@ -41,6 +41,7 @@ def add_learner_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", type=Path, metavar="RUN_DIR", help="default: the pretrained learner")
     parser.add_argument("--member", type=int, default=0, metavar="N", help="which member of that run's ensemble")
     parser.add_argument("--ear", metavar="DIR", help="a copy of the learner's encoder, in place of its download")
+    parser.add_argument("--channel", type=int, metavar="N", help="of each recording, from 1; default: the mean of all")
     parser.add_argument("--fast", action="store_true", help="one pass, without polishing")
 
 

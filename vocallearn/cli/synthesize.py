@@ -1,25 +1,26 @@
 """`vocallearn synthesize`: sound from a parameter table, or one of VocalTractLab's three kinds of file."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from vocallearn.cli import build
 from vocallearn.errors import InputError
 from vocallearn.features.mel import FRAME_RATE
-from vocallearn.formats.audio import write_audio
+from vocallearn.formats.audio import container_of, write_audio
 from vocallearn.formats.tract_sequence import STATE_RATE
 from vocallearn.resampling import resample_frames
 from vocallearn.simulators import VocalTractLab
 from vocallearn.simulators.tube import tube_for
-from vocallearn.simulators.vtl.utterance_files import TABLES, read_utterance
+from vocallearn.simulators.vtl.utterance_files import TABLES, excesses, read_utterance
 
 
 def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="vocallearn synthesize", description="Synthesise a file as a WAV.")
+    parser = argparse.ArgumentParser(prog="vocallearn synthesize", description="Speak a file.")
     parser.add_argument(
         "file", type=Path, metavar="FILE", help="a .csv of parameters, gestural score, segment file or tract sequence"
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE.wav")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help=".wav, .flac, .ogg, .mp3 or .aiff")
     parser.add_argument("--simulator", choices=("vtl", "tube"), default="vtl")
     parser.add_argument("--speaker", type=Path, metavar="FILE", help="a VocalTractLab speaker file; default: JD3")
     parser.add_argument("--weights", type=Path, metavar="FILE", help="the tube's weights for that speaker")
@@ -28,12 +29,16 @@ def main(arguments: list[str]) -> None:
         raise InputError(f"{options.out} already exists and is left as it is; choose another --out")
     if options.weights and options.simulator != "tube":
         raise InputError("--weights is for --simulator tube")
-    voice = VocalTractLab(options.speaker, FRAME_RATE if options.file.suffix.lower() in TABLES else STATE_RATE)
+    container_of(options.out)
+    rate = FRAME_RATE if options.file.suffix.lower() in TABLES else STATE_RATE
+    voice = VocalTractLab(options.speaker, rate, any_pitch=options.simulator == "vtl")
     simulator = voice if options.simulator == "vtl" else tube_for(voice, options.weights).to(build.device())
     parameters = resample_frames(read_utterance(options.file, voice), voice.frame_rate, simulator.frame_rate)
     try:
         audio = simulator(parameters[None].to(simulator.limits.device))[0]
     except InputError as error:
         raise InputError(f"{options.file}: {error}") from None
+    for note in excesses(parameters, simulator.limits):
+        print(f"{options.file}: {note}", file=sys.stderr)
     write_audio(options.out, audio, simulator.sample_rate)
     print(f"Wrote {len(audio) / simulator.sample_rate:.2f} s to {options.out}")

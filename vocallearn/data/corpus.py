@@ -42,7 +42,9 @@ class Corpus(BaseCorpus):
         self.syllables = list(product(self.consonants, self.vowels))
         tutor = tutor or VocalTractLab()
         _check_phones("consonants", self.consonants, list(CONSONANT_GESTURES))
-        _check_phones("vowels", self.vowels, sorted(s for s in tutor.speaker.tract_shapes if "-" not in s))
+        _check_phones(
+            "vowels", self.vowels, sorted(s for s in tutor.speaker.tract_shapes if "(" not in s and "-" not in s)
+        )
         names = [form.removesuffix("CV") + consonant + vowel for consonant, vowel in self.syllables]
         super().__init__(names, {"consonant": self.consonants, "vowel": self.vowels}, seed, tutor)
         self.frames = round(_SECONDS[form] * tutor.frame_rate) + 1

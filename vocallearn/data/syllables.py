@@ -51,6 +51,8 @@ class TutorSyllables(Tutor):
                 f"syllable; got {examples=}, {variants=}, {trained=}"
             )
         self.trained = choices[trained] & (examples > 0)
+        if isinstance(corpus, Vocabulary):
+            self.contents = {name: len(each) for name, each in zip(corpus.names, corpus.movements, strict=True)}
         self.distinct_pairs = 1 + 2 * int(self.trained.sum()) * examples // _DRAWN
         self.order = [
             torch.randperm(variants, generator=generator_for(seed, "variants", name)).tolist() for name in corpus.names

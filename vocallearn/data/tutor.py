@@ -7,12 +7,30 @@ from typing import Any
 import lightning
 
 from vocallearn.data.base import Examples
+from vocallearn.errors import InputError
 from vocallearn.features import Ear
 from vocallearn.features.hearing import Heard
 
 
 class OnDemand(lightning.LightningDataModule):
-    """An epoch is one step, in which the task asks for what it needs next. So no flag of the Trainer matters."""
+    """An epoch is one step, in which the task asks for what it needs next. So no flag of the Trainer matters.
+
+    `contents` describes the user's files that the split follows from. A checkpoint is refused once they differ.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.contents: dict[str, Any] = {}
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.contents
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        if changed := sorted({name for name, _ in state_dict.items() ^ self.contents.items()}):
+            raise InputError(
+                f"{len(changed)} files were added, removed or changed since this run began, among them {changed[0]}. "
+                "That would change what is held out; put the data back as it was, or start a new run"
+            )
 
     def train_dataloader(self) -> Any:
         return _OneStep()

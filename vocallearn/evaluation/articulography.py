@@ -4,7 +4,7 @@ import numpy as np
 
 from vocallearn.errors import InputError
 from vocallearn.features.mel import FRAME_RATE
-from vocallearn.formats.ema import EmaRecording
+from vocallearn.formats.ema import CHANNELS, EmaRecording
 
 _LEAST_FRAMES = 10
 _SPEAKING = 2000  # dPa, a quarter of the usual lung pressure
@@ -19,7 +19,8 @@ def aligned(real: EmaRecording, inferred: np.ndarray) -> tuple[np.ndarray, np.nd
     shared = ~real.dropouts & (times >= 0) & (times <= own[-1])
     if shared.sum() < _LEAST_FRAMES:
         raise InputError(f"{real.name}: its EMA, from {real.start:g} s on, has too few frames during the sound")
-    return times[shared], real.positions[shared], np.stack([np.interp(times[shared], own, x) for x in inferred.T], 1)
+    measured = np.where([channel[:2] in real.absent for channel in CHANNELS], np.nan, real.positions[shared])
+    return times[shared], measured, np.stack([np.interp(times[shared], own, x) for x in inferred.T], 1)
 
 
 def during_speech(times: np.ndarray, pressure: np.ndarray) -> np.ndarray:
@@ -30,6 +31,6 @@ def during_speech(times: np.ndarray, pressure: np.ndarray) -> np.ndarray:
 
 
 def correlations(real: np.ndarray, inferred: np.ndarray) -> np.ndarray:
-    """Pearson's r of each of the `(time, channels)`, with nothing fitted; 0 for one that does not move."""
+    """Pearson's r of each of the `(time, channels)`, with nothing fitted; 0 if one is still, NaN if absent."""
     real, inferred = real - real.mean(0), inferred - inferred.mean(0)
     return (real * inferred).sum(0) / np.maximum(np.linalg.norm(real, axis=0) * np.linalg.norm(inferred, axis=0), 1e-6)

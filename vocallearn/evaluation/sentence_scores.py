@@ -39,9 +39,11 @@ class Scored:
             for sound, counts in self.errors.items():
                 row |= {f"{sound}_{rate}": round(wrong / total, 4) for rate, (wrong, total) in counts.items()}
         if self.correlations is not None:
-            row["ema_correlation"] = round(float(self.correlations.mean()), 4)
+            row["ema_correlation"] = round(float(np.nanmean(self.correlations)), 4)
             row["ema_correlation_in_speech"] = round(self.in_speech, 4)
-            row |= {f"r_{name}": round(float(r), 4) for name, r in zip(CHANNELS, self.correlations, strict=True)}
+            row |= {
+                f"r_{name}": round(float(r), 4) for name, r in zip(CHANNELS, self.correlations, strict=True) if r == r
+            }
         return row
 
 
@@ -59,7 +61,7 @@ def summary(files: Sequence[Scored]) -> dict[str, Any]:
             metrics[unit] = int(total.sum())
         metrics |= {"transcribed_files": len(counted), "intervals": intervals}
     if measured := [each.correlations for each in files if each.correlations is not None]:
-        means = np.mean(measured, 0)
+        means = np.ma.masked_invalid(measured).mean(0)  # None for a sensor that no file has
         metrics |= {"ema_correlation": float(means.mean()), "ema_files": len(measured)}
         metrics["ema_correlation_in_speech"] = sum(each.in_speech for each in files) / len(measured)
         metrics["ema_channels"] = dict(zip(CHANNELS, means.tolist(), strict=True))

@@ -10,19 +10,23 @@ from vocallearn.formats.ema import CHANNELS
 MEASURES = ("position_rmse_mm", "velocity_rmse_mm_s")
 
 
-def tracking_metrics(folds: Sequence[Mapping[str, Any]], method: str) -> dict[str, Any]:
-    """The errors of every condition and method, headed by those of `method` in the first condition."""
+def tracking_metrics(folds: Sequence[Mapping[str, Any]], method: str, absent: Sequence[str] = ()) -> dict[str, Any]:
+    """The errors of every condition and method, headed by those of `method` in the first condition.
+
+    The sensors `absent` are left out.
+    """
+    measured = [index for index, channel in enumerate(CHANNELS) if channel[:2] not in absent]
     frames, conditions = sum(fold["frames"] for fold in folds), folds[0]["errors"]
 
     def rmse(condition: str, name: str) -> torch.Tensor:
-        return (torch.stack([fold["errors"][condition][name] for fold in folds]).sum(0) / frames).sqrt()
+        return (torch.stack([fold["errors"][condition][name] for fold in folds]).sum(0) / frames).sqrt()[:, measured]
 
     def named(errors: torch.Tensor) -> dict[str, float]:
         return dict(zip(MEASURES, errors.tolist(), strict=True))
 
     main = rmse(next(iter(conditions)), method)
     return named(main.mean(1)) | {
-        "channels": {channel: named(errors) for channel, errors in zip(CHANNELS, main.T, strict=True)},
+        "channels": {CHANNELS[index]: named(errors) for index, errors in zip(measured, main.T, strict=True)},
         "conditions": {
             c: {name: named(rmse(c, name).mean(1)) for name in methods} for c, methods in conditions.items()
         },

@@ -7,6 +7,7 @@ from vocallearn.errors import InputError
 from vocallearn.formats.text import MAX_SECONDS, numbered_lines, parse_number
 
 _ATTRIBUTE = re.compile(r"\b(name|duration_s)\s*=[ ]*([^;\s]*)", re.IGNORECASE)
+_PAUSES = ("-", "_", "#", "<p:>", "<p>", "sil", "sp", "pau")
 
 
 class Segment(NamedTuple):
@@ -24,7 +25,8 @@ def parse_segments(text: str, name: str = "segment file") -> list[Segment]:
         where = f"{name}, line {number}"
         if len(attributes) < 2:
             raise InputError(f"{where}: expected 'name = PHONE; duration_s = SECONDS;'")
-        segments.append(Segment(attributes["name"], parse_number(attributes["duration_s"], where)))
+        phone = "" if attributes["name"].lower() in _PAUSES else attributes["name"]
+        segments.append(Segment(phone, parse_number(attributes["duration_s"], where)))
         if segments[-1].duration < 0:
             raise InputError(f"{where}: the duration is negative")
     seconds = sum(segment.duration for segment in segments)

@@ -15,7 +15,8 @@ from vocallearn.formats.text import numbered_lines, parse_number, read_text
 from vocallearn.storage import write_atomically
 
 _SECONDS = {"": 1, "s": 1, "sec": 1, "ms": 1e-3}
-_WITH_UNIT = re.compile(r"(.*?)[ _(\[/]+(s|sec|ms|mm|cm|m)[)\]]?")
+_UNITS = ("s", "sec", "ms", "mm", "cm", "m")
+_WITH_UNIT = re.compile(rf"(.*?)[ _(\[/]+({'|'.join(_UNITS)})[)\]]?")
 _COMMENTED_HEADER = re.compile(r"^#(?=.*\bTT.?x)", re.IGNORECASE | re.MULTILINE)  # as numpy.savetxt writes it
 _TIME = ("time", "t")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -49,14 +50,25 @@ def write_time_series(path: Path, names: Sequence[str], values: np.ndarray, rate
 
 
 def read_time_series(path: Path, wanted: Callable[[str], bool]) -> TimeSeries:
-    """The columns whose names are `wanted`. The header is the first row with `time`, and fixes the separator."""
-    lines = numbered_lines(_COMMENTED_HEADER.sub("", read_text(path), count=1), path, strip=False)
+    """The columns whose names are `wanted`. The header is the first row with `time`, and fixes the separator.
+
+    Units may stand in it, or in a row of their own below it.
+    """
+    lines = numbered_lines(_COMMENTED_HEADER.sub("", read_text(path, errors="replace"), count=1), path, strip=False)
     try:
         for index, (_, line) in enumerate(lines[:50]):
-            for separator in ",;\t|":
-                columns = [_name_and_unit(cell) for cell in next(csv.reader([line], delimiter=separator))]
-                if len(columns) > 1 and any(name in _TIME for name, _ in columns):
-                    return _read_rows(path, lines[index + 1 :], separator, columns, wanted)
+            for separator in ",;\t| ":
+                columns = [
+                    _name_and_unit(cell)
+                    for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                ]
+                names, rows = [name for name, _ in columns], lines[index + 1 :]
+                if len(names) > 1 and set(names) & set(_TIME) and (separator != " " or any(map(wanted, names))):
+                    below = [cell.strip(' "[]()').lower() for cell in rows[0][1].split(separator)] if rows else []
+                    if any(below) and all(cell in ("", *_UNITS) for cell in below):
+                        below += [""] * len(columns)
+                        columns, rows = [(n, unit or x) for (n, unit), x in zip(columns, below, strict=False)], rows[1:]
+                    return _read_rows(path, rows, separator, columns, wanted)
     except csv.Error as error:
         raise InputError(f"{path}: not a CSV table ({error})") from None
     raise InputError(f"{path}: has no header row with a 'time' column, separated by commas, semicolons or tabs")
@@ -103,5 +115,7 @@ def _read_rows(
             f"{grouped} has a comma where other cells have decimal points; save it without grouping digits"
         )
     table = np.reshape(values, (-1, 1 + len(used)))
+    if len(blank := np.flatnonzero(np.isnan(table[:, 0]))):
+        raise InputError(f"{path}, line {lines[blank[0]][0]}: its time is missing")
     kept = [names[index] for index in used], [units[index] for index in used]
     return TimeSeries(table[:, 0] * _SECONDS[units[time]], table[:, 1:], *kept, [number for number, _ in lines])

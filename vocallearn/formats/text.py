@@ -1,6 +1,7 @@
 """Opening and parsing a user's file, with errors that name it."""
 
 import math
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,13 +25,19 @@ def check_file(path: Path, max_bytes: int) -> None:
         raise InputError(f"{path}: {size / 2**20:.0f} MB is over the limit of {max_bytes / 2**20:.0f} MB")
 
 
-def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
-    """UTF-8 text, with or without a byte order mark, with any line ends."""
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES, errors: str = "strict") -> str:
+    """UTF-8 text, with or without a byte order mark, with any line ends.
+
+    Where only numbers and ASCII names are used, `errors="replace"` lets a title or a note be in any code page.
+    """
     check_file(path, max_bytes)
     try:
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig", errors=errors)
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    if "\0" in text:
+        raise InputError(f"{path}: is binary, or UTF-16 text; save text as UTF-8")
+    return text
 
 
 def parse_number(text: str, where: str, gaps: bool = False) -> float:
@@ -55,8 +62,12 @@ def numbered_lines(text: str, name: str | Path, strip: bool = True) -> list[tupl
 
 
 def files_under(folder: Path, suffixes: Sequence[str]) -> list[Path]:
-    """The files with these suffixes, in any letter case and at any depth, without hidden ones."""
-    return sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in suffixes and path.is_file())
+    """The files with these suffixes, in any letter case and at any depth, outside hidden folders."""
+    found = []
+    for root, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX", "$RECYCLE"))]
+        found += [Path(root, name) for name in names if name.lower().endswith(tuple(suffixes)) and name[0] != "."]
+    return sorted(found)
 
 
 def file_beside(path: Path, suffixes: Sequence[str]) -> Path | None:

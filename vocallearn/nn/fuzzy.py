@@ -62,16 +62,18 @@ class FuzzyNetwork(nn.Module):
 
     def forward(self, x: Tensor, lengths: Tensor | None = None, state: Tensor | None = None) -> Tensor:
         """`(batch, time, in_features)` to `(batch, time, out_features)`, zero on padding."""
+        if x.ndim == 3 and x.numel() == 0:
+            return x.new_zeros(*x.shape[:2], self.out_features)
         x = zero_padding(x, lengths := check_lengths(x, lengths))
         firing, scaled = self.firing(x, state).flatten(0, 1), self.scaled(x).flatten(0, 1)
         pairs = zip(firing.split(_CHUNK), scaled.split(_CHUNK), strict=True)
         y = self.linear(scaled) + torch.cat([self.readout(regressors(*pair)) for pair in pairs])
-        return zero_padding(y.unflatten(0, x.shape[:2]), lengths)
+        return zero_padding(y.unflatten(0, x.shape[:2]).to(x.dtype), lengths)
 
     def scaled(self, x: Tensor) -> Tensor:
         if x.ndim != 3 or x.shape[-1] != self.in_features:
             raise InputError(f"expected a (batch, time, {self.in_features}) input, got {tuple(x.shape)}")
-        return (x - self.mean) / self.deviation
+        return (x.to(self.mean.dtype) - self.mean) / self.deviation
 
     def firing(self, x: Tensor, state: Tensor | None = None) -> Tensor:
         """psi, `(batch, time, rules)`. To continue a sequence, pass its last frame as `state`."""
@@ -97,7 +99,7 @@ class FuzzyNetwork(nn.Module):
         `weights`, `(batch, time)`, weighs the frames; those of weight 0 only set the gates' history.
         """
         weights = self._weights(x, y, lengths, weights)
-        frames = x[weights > 0]
+        frames = x[weights > 0].to(self.mean.dtype)
         if len(frames) < 2 or not (frames.isfinite().all() and y[weights > 0].isfinite().all()):
             raise InputError("a fuzzy network needs two frames or more, without NaN or infinite values")
         self.mean, self.deviation = frames.mean(0), frames.std(0).clamp_min(1e-6)

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from vocallearn.formats.text import read_text
 from vocallearn.simulators.vtl.speaker import load_speaker
-from vocallearn.storage import Cache, text_key, write_atomically
+from vocallearn.storage import Cache
 
 _CHANGED = ("JA", "LP", "LD", "TCX", "TCY", "TTX", "TTY", "TBX", "TBY")
 # One of JD3's shapes, and new values for _CHANGED. They were fitted by least squares, so that the peaks of
@@ -39,7 +39,4 @@ def english_speaker() -> Path:
         parameters = {parameter.get("name"): parameter for parameter in shape}
         for name, value in zip(_CHANGED, values, strict=True):
             parameters[name].set("value", str(value))
-    text = ElementTree.tostring(root, encoding="unicode")
-    path = Cache("speakers", {}).folder / f"{text_key(text)}.speaker"
-    write_atomically(path, text)
-    return path
+    return Cache("speakers", {}).file(ElementTree.tostring(root, encoding="unicode"), ".speaker")

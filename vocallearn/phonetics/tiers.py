@@ -1,10 +1,9 @@
 """From targets with their times to one tier of a gestural score."""
 
-from vocallearn.formats.gestural_score import Gesture
+from vocallearn.formats.gestural_score import SHORTEST, Gesture
 
 Span = tuple[float, float, str | float | None]  # start and stop in seconds, and the target
 _RESTS: dict[str, str | float] = {"glottal-shape": "modal", "velic": -0.1, "lung-pressure": 0.0}
-_SHORTEST = 0.001  # s; VocalTractLab refuses a shorter gesture
 
 
 def tier_gestures(tier: str, spans: list[Span], seconds: float, time_constant: float) -> list[Gesture]:
@@ -14,7 +13,7 @@ def tier_gestures(tier: str, spans: list[Span], seconds: float, time_constant: f
     limits = [start for start, _, _ in spans[1:]] + [seconds]
     for (start, stop, target), limit in zip(spans, limits, strict=True):
         for until, value in ((min(start, seconds), rest), (min(stop, limit, seconds), target)):
-            if until - moment >= _SHORTEST:
+            if until - moment >= SHORTEST:
                 gestures.append(Gesture(value, until - moment, time_constant))
                 moment = until
     return gestures

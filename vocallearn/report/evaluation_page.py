@@ -44,11 +44,14 @@ def evaluation_report(metrics: Mapping[str, Any], files: Sequence[Scored], detai
     if "ema_channels" in metrics:
         page.section("Movement", "The correlation of inferred with measured flesh points; x points back and y up.")
         rows = (
-            [each.name, *(f"{r:.2f}" for r in (each.correlations.mean(), *each.correlations))]
+            [each.name, *(f"{r:.2f}" for r in (np.nanmean(each.correlations), *each.correlations))]
             for each in files
             if each.correlations is not None
         )
-        means = ["all", *(f"{r:.2f}" for r in (metrics["ema_correlation"], *metrics["ema_channels"].values()))]
+        means = [
+            "all",
+            *("" if r is None else f"{r:.2f}" for r in (metrics["ema_correlation"], *metrics["ema_channels"].values())),
+        ]
         page.table(["file", "mean", *CHANNELS], [means, *rows])
     if problems:
         page.listing(f"Left out: {len(problems)} files", "\n".join(problems))

@@ -54,6 +54,14 @@ def tracking_report(title: str, metrics: Mapping[str, Any]) -> Page:
     if data["problems"]:
         page.listing(f"Left out: {len(data['problems'])} notes", "\n".join(data["problems"]))
 
+    if unmatched := data["unmatched_labels"]:
+        counts = ", ".join(f"{label} ({count})" for label, count in unmatched.items())
+        page.listing(f"{sum(unmatched.values())} labels are none of the paper's phones", counts)
+    if data["absent_sensors"]:
+        page.section(
+            "Absent sensors", f"{', '.join(data['absent_sensors'])}: made up from a neighbour, and not scored."
+        )
+
     def cell(errors: Mapping[str, float] | None) -> str:
         return "unstable" if errors is None else "{:.3f} / {:.1f}".format(*errors.values())
 
@@ -67,11 +75,14 @@ def tracking_report(title: str, metrics: Mapping[str, Any]) -> Page:
     )
     channels = metrics["channels"].values()
     page.table(
-        ["", *CHANNELS],
+        ["", *metrics["channels"]],
         [
             ["mm", *(f"{each['position_rmse_mm']:.2f}" for each in channels)],
             ["mm/s", *(f"{each['velocity_rmse_mm_s']:.1f}" for each in channels)],
-            ["paper, mm", *(f"{each:.2f}" for each in _PAPER_MM)],
+            [
+                "paper, mm",
+                *(f"{each:.2f}" for name, each in zip(CHANNELS, _PAPER_MM, strict=True) if name in metrics["channels"]),
+            ],
         ],
     )
     return page

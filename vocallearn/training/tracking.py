@@ -102,7 +102,7 @@ class Tracking(Task):
 
     def advance(self) -> Mapping[str, float]:
         self.history.append(self.run_fold(self.data.fold(self.completed)))
-        fold = tracking_metrics(self.history[-1:], CONTROLLER)
+        fold = tracking_metrics(self.history[-1:], CONTROLLER, self.data.corpus.absent)
         return {name: fold[name] for name in MEASURES} | {
             f"position_rmse_mm {condition}/{method}": errors["position_rmse_mm"]
             for condition, methods in fold["conditions"].items()
@@ -112,7 +112,10 @@ class Tracking(Task):
     def metrics(self) -> dict[str, Any]:
         if self.shown is None:  # resumed after the last fold
             self.run_fold(self.data.fold(self.completed - 1))
-        return tracking_metrics(self.history, CONTROLLER) | {"split": "held-out", "data": self.data.corpus.summary()}
+        return tracking_metrics(self.history, CONTROLLER, self.data.corpus.absent) | {
+            "split": "held-out",
+            "data": self.data.corpus.summary(),
+        }
 
     @torch.no_grad()
     def fit_all(self, data: EmaFolds) -> list[dict[str, Any]]:

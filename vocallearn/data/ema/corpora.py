@@ -1,9 +1,9 @@
 """Where syllables of EMA come from. A source gives each speaker's stretches, and says what it left out."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,13 @@ from typing import Any
 import torch
 from tqdm import trange
 
-from vocallearn.data.ema.stretches import PLOSIVES, VOWELS, Stretch, cut_syllables
+from vocallearn.data.ema.stretches import Stretch, cut_syllables
 from vocallearn.errors import InputError
-from vocallearn.formats.ema import SUFFIXES, EmaRecording, Phone, read_ema
+from vocallearn.formats.ema import SUFFIXES, EmaRecording, Phone, ema_under, read_ema
+from vocallearn.formats.ema.labels import labels_beside
 from vocallearn.formats.gestural_score import Score, format_score
-from vocallearn.formats.text import files_under
 from vocallearn.formats.tract_sequence import TRACT_VALUES
+from vocallearn.phonetics.alphabets import PAUSES, PLOSIVES, VOWELS, paper_phones
 from vocallearn.phonetics.nonsense import spoken_word
 from vocallearn.seeding import choose, generator_for
 from vocallearn.simulators import VocalTractLab
@@ -27,6 +28,7 @@ _KNOWN_BAD = {("msak0", 118): "its tongue tip is corrupt"} | {
 }
 _SHAPES = dict(zip(VOWELS, ("a", "i", "O", "u", "E"), strict=True))  # VocalTractLab's nearest vowels
 _SYLLABLES, _SECONDS, _RATE = 4, 1.2, 50  # of a synthetic sentence; 50 Hz is enough below the 20 Hz filter
+_REPETITION = re.compile(r"[-_ ](r|rep|take|trial)[-_ ]?\d+(_[nf])?$")  # the last part is Haskins' speaking rate
 _LAG = 0.04  # s from a gesture's start to its effect
 
 
@@ -36,9 +38,15 @@ class EmaCorpus:
     speakers: dict[str, list[Stretch]]
     problems: list[str] = field(default_factory=list)
 
+    unmatched: Counter[str] = field(default_factory=Counter)  # labels that are none of the paper's phones
+    absent: tuple[str, ...] = ()  # sensors
+
     def summary(self) -> dict[str, Any]:
         stretches = {speaker: len(each) for speaker, each in self.speakers.items()}
-        return {"description": self.description, "stretches": stretches, "problems": self.problems}
+        return {"description": self.description, "stretches": stretches, "problems": self.problems} | {
+            "unmatched_labels": dict(self.unmatched.most_common()),
+            "absent_sensors": list(self.absent),
+        }
 
 
 def synthetic(sentences: int = 200, seed: int = 0) -> EmaCorpus:
@@ -74,25 +82,37 @@ def _phones(score: Score, syllables: list[tuple[str, str]]) -> Iterator[Phone]:
         yield from (Phone(start, release, plosive), Phone(release, stop, vowel))
 
 
-def labelled_folder(root: str | Path) -> EmaCorpus:
-    """The syllables of all EMA files under `root`. A file's speaker is its name up to the first underscore."""
-    root = Path(root)
-    paths = files_under(root, SUFFIXES)
-    if not paths:
+def labelled_folder(root: str | Path, sensors: Mapping[str, str] | None = None) -> EmaCorpus:
+    """The syllables of all EMA files under `root`; see `speaker_and_sentence`."""
+    root, corpus = Path(root), EmaCorpus(f"recorded EMA from {Path(root).name}", {})
+    if not (paths := ema_under(root)):
         raise InputError(f"{root}: no such folder, or it has no {', '.join(SUFFIXES)} files")
-    speakers: dict[str, list[Stretch]] = defaultdict(list)
-    problems: list[str] = []
+    speakers: dict[str, list[tuple[str, EmaRecording]]] = defaultdict(list)
     for path in paths:
-        name = re.fullmatch(r"([^_]+)_(\d*).*", path.stem.lower())
-        speaker, number = (name[1], int(name[2] or -1)) if name else ("speaker", -1)
+        speaker, sentence = speaker_and_sentence(path.relative_to(root))
         try:
-            if reason := _KNOWN_BAD.get((speaker, number)):
+            if sentence.isdigit() and (reason := _KNOWN_BAD.get((speaker.split("/")[-1], int(sentence)))):
                 raise InputError(f"{path}: a known bad sentence: {reason}")
-            recording = read_ema(path)
-            if not recording.phones:
-                raise InputError(f"{path}: has no .lab or .TextGrid beside it")
+            recording = read_ema(path, sensors)
+            recording.phones = recording.phones or labels_beside(path)
+            speakers[speaker].append((sentence, recording))
         except InputError as error:
-            problems.append(f"left out {error}")
-        else:
-            speakers[speaker] += cut_syllables(recording, problems)
-    return EmaCorpus(f"recorded EMA from {root.name}", dict(speakers), problems)
+            corpus.problems.append(f"left out {error}")
+    for speaker, recordings in speakers.items():
+        labels = [phone.label for _, each in recordings for phone in each.phones]
+        names = paper_phones(set(labels))
+        corpus.unmatched.update(each for each in labels if each not in names and each.lower() not in PAUSES)
+        corpus.absent = tuple(sorted({*corpus.absent, *(name for _, each in recordings for name in each.absent)}))
+        corpus.speakers[speaker] = [
+            replace(stretch, sentence=sentence)
+            for sentence, each in recordings
+            for stretch in cut_syllables(each, corpus.problems, names)
+        ]
+    return corpus
+
+
+def speaker_and_sentence(path: Path) -> tuple[str, str]:
+    """A speaker is a folder, and within it a name's start up to an underscore. Repetitions are one sentence."""
+    stem = _REPETITION.sub("", path.stem.lower())
+    prefix, sentence = re.fullmatch(r"(?:([^\W\d_][^_]*)_)?(.*)", stem, re.DOTALL).groups("")  # type: ignore[union-attr]
+    return "/".join(filter(None, (*path.parent.parts, prefix))) or "speaker", sentence

@@ -1,5 +1,7 @@
 """Cross-validation by sentence, speaker by speaker (Huang and Er 2013, section 5.2)."""
 
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -33,12 +35,15 @@ class EmaFolds(OnDemand):
                 continue
             order = torch.randperm(len(sentences), generator=generator_for(seed, "folds", speaker)).tolist()
             self.splits += [(stretches, {sentences[index] for index in order[fold::folds]}) for fold in range(folds)]
+        self.contents = dict(Counter(f"{name}/{x.sentence}" for name, own in corpus.speakers.items() for x in own))
         if not self.splits:
             raise InputError(f"too little {corpus.description}: " + "; ".join(corpus.problems[-5:]))
 
     @classmethod
-    def of_folder(cls, root: str | Path, folds: int = 5, seed: int = 0) -> Self:
-        return cls(labelled_folder(root), folds, seed)
+    def of_folder(
+        cls, root: str | Path, folds: int = 5, seed: int = 0, sensors: Mapping[str, str | int] | None = None
+    ) -> Self:
+        return cls(labelled_folder(root, {name: str(own) for name, own in (sensors or {}).items()}), folds, seed)
 
     def fold(self, index: int) -> Fold:
         stretches, held_out = self.splits[index]

@@ -1,6 +1,6 @@
 """Recordings cut into stretches of smooth motion at the control rate."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,15 +12,11 @@ from torch import Tensor
 from vocallearn.control.loop import LEAD_IN
 from vocallearn.formats.ema import EmaRecording
 from vocallearn.padding import frame_mask, pad
+from vocallearn.phonetics.alphabets import PLOSIVES, VOWELS, paper_phones
 from vocallearn.simulators.mass_spring import CONTROL_RATE
 
 _CUT_OFF = 20  # Hz
 _GAP_MARGIN = 0.03  # s on each side of a dropout, which the filter smears it over
-
-PLOSIVES = ("p", "b", "t", "d", "k", "g")
-VOWELS = ("aa", "ii", "o", "uu", "e")  # the paper's, by MOCHA-TIMIT's names
-_ALIASES = {"a": "aa", "ɑ": "aa", "ɑː": "aa", "iy": "ii", "iː": "ii", "i:": "ii", "ɒ": "o", "ao": "o",
-            "uw": "uu", "uː": "uu", "u:": "uu", "eh": "e", "ɛ": "e", "ɡ": "g"}  # fmt: skip
 
 
 @dataclass
@@ -75,21 +71,25 @@ def motion_of(recording: EmaRecording) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(np.vstack([lead_in, motion])).float(), torch.from_numpy(np.pad(clear, (LEAD_IN, 0), "edge"))
 
 
-def cut_syllables(recording: EmaRecording, problems: list[str]) -> list[Stretch]:
-    """Each plosive with the vowel after it. Those that cannot be used are described in `problems`."""
+def cut_syllables(
+    recording: EmaRecording, problems: list[str], names: Mapping[str, str] | None = None
+) -> list[Stretch]:
+    """Each plosive with the vowel after it, by `paper_phones`. `problems` gets those that cannot be used."""
+    names = paper_phones([phone.label for phone in recording.phones]) if names is None else names
+    phones = recording.phones[:1]
+    for phone in recording.phones[1:]:  # TIMIT labels a closure and its release apart
+        phones.append(phone._replace(start=phones.pop().start) if phones[-1].label == f"{phone.label}cl" else phone)
     motion, clear = motion_of(recording)
     stretches = []
-    for plosive, vowel in pairwise(recording.phones):
-        labels = [phone.label.lower().rstrip("012") for phone in (plosive, vowel)]
-        first, second = (_ALIASES.get(label, label) for label in labels)
+    for plosive, vowel in pairwise(phones):
+        first, second = names.get(plosive.label, ""), names.get(vowel.label, "")
         if first not in PLOSIVES or second not in VOWELS or vowel.start - plosive.end > 0.02:
             continue
         start, middle, stop = (round((t - recording.start) * CONTROL_RATE) for t in (plosive.start, *vowel[:2]))
         span = slice(start, stop + LEAD_IN)
         if start < 0 or stop <= start or span.stop > len(motion) or not clear[span].all():
-            problems.append(
-                f"{recording.name}: left out /{first} {second}/ at {plosive.start:.2f} s: the EMA has a gap there"
-            )
+            cause = "has a gap there" if 0 <= start < stop <= len(motion) - LEAD_IN else "does not reach there"
+            problems.append(f"{recording.name}: left out /{first} {second}/ at {plosive.start:.2f} s: the EMA {cause}")
         else:
             stretches.append(Stretch(motion[span], recording.name, (first, second), LEAD_IN + middle - start))
     return stretches

@@ -1,4 +1,4 @@
-"""What every EMA reader returns."""
+"""What the EMA readers return."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -16,6 +16,14 @@ class Phone(NamedTuple):
     label: str
 
 
+class Track(NamedTuple):
+    """A file's content, before its sensors and axes are known."""
+
+    times: np.ndarray  # (frames,) in s
+    values: np.ndarray  # (frames, channels); NaN in a dropout
+    names: list[str]  # each a sensor's name or number, and x, y or z
+
+
 @dataclass
 class EmaRecording:
     name: str
@@ -23,6 +31,7 @@ class EmaRecording:
     rate: float  # Hz
     phones: list[Phone] = field(default_factory=list)
     start: float = 0.0  # s, of the first frame on the labels' clock
+    absent: tuple[str, ...] = ()  # sensors that the file lacks; they follow a neighbour, and are never scored
 
     @property
     def dropouts(self) -> np.ndarray:

@@ -2,22 +2,16 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from vocallearn.errors import InputError
+from vocallearn.formats.ema.channels import Track
 from vocallearn.formats.text import MAX_TEXT_BYTES, check_file, numbered_lines, parse_number, read_text
 
 # MOCHA-TIMIT's channels, for copies that lack the header.
 _MOCHA = [f"{coil}_{axis}" for row in ("ui li ul ll tt", "tb td v **** bn") for axis in "xy" for coil in row.split()]
 _HEADER_END = re.compile(rb"EST_Header_End[ \t]*(\r\n|\n|\r)", re.IGNORECASE)
-
-
-class Track(NamedTuple):
-    times: np.ndarray  # (frames,) in s
-    values: np.ndarray  # (frames, channels); NaN in frames that are marked as absent
-    names: list[str]
 
 
 def read_est_track(path: Path) -> Track:
@@ -27,19 +21,19 @@ def read_est_track(path: Path) -> Track:
     if (end := _HEADER_END.search(content)) is None:
         if b"est_file" in content[:200].lower():
             raise InputError(f"{path}: truncated within its header")
-        return _track(_ascii_frames(path, read_text(path), 22), _MOCHA, breaks=True)
+        return _track(ascii_frames(path, read_text(path, errors="replace"), 22, "an EST track"), _MOCHA, breaks=True)
 
     pairs = (line.split(None, 1) for line in content[: end.start()].decode("latin-1").splitlines())
     header = {pair[0].lower(): pair[1].strip() for pair in pairs if len(pair) == 2}
     frames, channels = (
         int(parse_number(header.get(key.lower(), ""), f"{path}, {key}")) for key in ("NumFrames", "NumChannels")
     )
-    breaks = header.get("breakspresent", "false").lower() in ("true", "t", "1", "yes")
+    breaks = "breakspresent" in header  # whatever its value, as in the Speech Tools
     width, body = 1 + breaks + channels, content[end.end() :]
     if frames < 1 or channels < 1 or frames * width > len(body):
         raise InputError(f"{path}: truncated: its header announces {frames} frames of {channels} channels")
     if header.get("datatype", "ascii").lower() == "ascii":
-        table = _ascii_frames(path, "\n".join(body.decode("latin-1").splitlines()), width)
+        table = ascii_frames(path, "\n".join(body.decode("latin-1").splitlines()), width, "an EST track")
     else:
         order = ">" if header.get("byteorder") == "10" else "<"
         table = np.frombuffer(body, f"{order}f4", len(body) // (4 * width) * width).reshape(-1, width)
@@ -51,19 +45,18 @@ def read_est_track(path: Path) -> Track:
     return _track(table.astype(float), names if "channel_0" in header or channels != 20 else _MOCHA, breaks)
 
 
-def _ascii_frames(path: Path, text: str, width: int) -> np.ndarray:
+def ascii_frames(path: Path, text: str, width: int, kind: str) -> np.ndarray:
+    """Rows of `width` numbers with spaces between. `kind` is for errors."""
     frames: list[np.ndarray] = []
     for number, line in numbered_lines(text, path):
         fields = line.replace(";", " ").split()
         if not frames and line[0].isalpha():
             continue  # a title
         if len(fields) != width:
-            raise InputError(
-                f"{path}: truncated or not an EST track: data line {number} has {len(fields)} of {width} values"
-            )
+            raise InputError(f"{path}: truncated or not {kind}: data line {number} has {len(fields)} of {width} values")
         frames.append(np.array([parse_number(field, f"{path}, data line {number}", gaps=True) for field in fields]))
     if not frames:
-        raise InputError(f"{path}: holds no frames of an EST track")
+        raise InputError(f"{path}: holds no frames of {kind}")
     return np.stack(frames)
 
 

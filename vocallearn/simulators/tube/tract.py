@@ -1,5 +1,6 @@
 """A batched, differentiable stand-in for VocalTractLab."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from vocallearn.simulators.base import PARAMETERS, Synthesizer
 from vocallearn.simulators.tube.acoustics import TubeAcoustics, chunk_frames
 from vocallearn.simulators.tube.geometry import Geometry
 from vocallearn.simulators.tube.spectrum import Envelopes
-from vocallearn.storage import check_version, write_atomically
+from vocallearn.storage import check_version, fingerprint, write_atomically
 
 DEFAULT_WEIGHTS = Path(__file__).with_name("JD3.safetensors")
 WEIGHTS_VERSION = 1
@@ -73,7 +74,8 @@ class TubeTract(Synthesizer):
     def save(self, path: Path) -> None:
         fitted = dict(self.named_parameters()) | {"geometry.limits": self.limits}
         tensors = {name: value.detach().cpu().contiguous() for name, value in fitted.items()}
-        write_atomically(path, safetensors.torch.save(tensors | {"format_version": torch.tensor(WEIGHTS_VERSION)}))
+        tensors["format_version"] = torch.tensor(WEIGHTS_VERSION)
+        write_atomically(path, safetensors.torch.save(tensors, {"checksum": fingerprint(tensors)}))
 
     def _in_chunks(
         self, function: Callable[[Tensor, Tensor | None], Tensor], parameters: Tensor, lengths: Tensor | None
@@ -100,7 +102,10 @@ def tube_for(voice: Synthesizer, weights: str | Path | None = None) -> TubeTract
 
 def _read_weights(path: Path) -> dict[str, Tensor]:
     try:
-        state = safetensors.torch.load(path.read_bytes())
+        state = safetensors.torch.load(content := path.read_bytes())
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        if header.get("__metadata__", {}).get("checksum", fingerprint(state)) != fingerprint(state):
+            raise InputError(f"{path}: damaged: its checksum does not match")
         check_version(path, int(state.pop("format_version")), WEIGHTS_VERSION)
         state["geometry.limits"]
     except (safetensors.SafetensorError, KeyError):

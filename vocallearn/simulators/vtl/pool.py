@@ -46,7 +46,7 @@ def run_jobs(
         )
 
     def submit(name: str) -> Future[Any]:
-        return executor().submit(worker.as_speaker, str(speaker), function, *jobs[name])
+        return executor().submit(worker.as_speaker, str(speaker.absolute()), function, *jobs[name])
 
     futures: dict[str, Future[Any]] = {}
     try:

@@ -3,6 +3,7 @@
 These functions travel to the workers by value and use numpy alone, so that a worker never loads torch.
 """
 
+import contextlib
 import os
 import tempfile
 import threading
@@ -19,6 +20,7 @@ DEFAULT_SPEAKER = Path(vtl.speaker_path())
 
 def follow_parent(parent: int) -> None:
     """Exit when the parent has gone, even if it was killed while this worker was sending it a result."""
+    os.chdir(DEFAULT_SPEAKER.parent)  # a folder that outlives the worker
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -58,11 +60,10 @@ def segments_to_score(segments: str) -> str:
 
 def _convert(function: Callable[[str, str], None], text: str) -> str:
     """Run one of the library's file-to-file conversions on text."""
-    with tempfile.TemporaryDirectory() as folder:
-        source, result = Path(folder, "source"), Path(folder, "result")
-        source.write_text(text)
-        function(str(source), str(result))
-        return result.read_text()
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):  # it takes only paths in ASCII
+        Path("source").write_text(text, encoding="utf-8")
+        function("source", "result")
+        return Path("result").read_text(encoding="utf-8")
 
 
 def tubes(tract: np.ndarray) -> np.ndarray:
