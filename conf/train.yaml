@@ -2,6 +2,7 @@ defaults:
   - _self_
   - data: null
   - ear: null
+  - body: null
   - model: null
   - simulator: null
   - practice: null

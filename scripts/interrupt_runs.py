@@ -77,6 +77,7 @@ def experiments(folder: Path) -> dict[str, list[str]]:
         "crossval": helpers.TINY_CROSSVAL,
         "track": ["experiment=track", *track],
         "track_paper": ["experiment=track_paper", *track],
+        "perturb": ["experiment=perturb", "data.baseline=2", "data.perturbed=6", "data.after=4"],
         "fit_tube": [*helpers.TINY_TUBE, "geometry.steps=20", "acoustics.steps=8"],
         "pretrain": [*helpers.TINY_PRETRAIN, ear, "practice.steps=5", "iterations=1"],
         "adapt": [
@@ -94,8 +95,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--signals", type=int, default=50)
     count, folder = parser.parse_args().signals, Path(tempfile.mkdtemp())
-    plans = {name: [*each, f"export={name != 'crossval'}", "workers=1"] for name, each in experiments(folder).items()}
-    plans = {name: each[:-1] if "track" in name else each for name, each in plans.items()}
+    plans = {
+        name: [*each, f"export={name not in ('crossval', 'perturb')}", "workers=1"]
+        for name, each in experiments(folder).items()
+    }
+    plans = {name: each[:-1] if "track" in name or name == "perturb" else each for name, each in plans.items()}
 
     def whole(name: str) -> float:
         return finish("train", *plans[name], f"out={folder / name}")

@@ -45,9 +45,9 @@ def test_a_refinement_report_plays(browse, refined):
 
 def test_the_tracking_report_moves(browse, tracked):
     page = browse(tracked / "report.html")
-    first = page.locator(".animation polygon").first.get_attribute("points")
+    first = page.locator(".animation polyline").nth(1).get_attribute("points")
     page.wait_for_function(
-        "first => document.querySelector('.animation polygon').getAttribute('points') != first", arg=first
+        "first => document.querySelectorAll('.animation polyline')[1].getAttribute('points') != first", arg=first
     )
 
 
@@ -57,15 +57,5 @@ def test_muscles_appear_beside_an_imitation_whose_name_stays_text(browse, syllab
     assert main(["imitate", str(tmp_path / f"{name}.wav"), "--fast", "--muscles", "--out", str(tmp_path / "out")]) == 0
     page = browse(tmp_path / "out/report.html")
     assert page.locator("h2").first.inner_text() == name
-    assert page.locator(".animation text").all_text_contents() == [
-        "GGa",
-        "GGp",
-        "SG",
-        "HG",
-        "SL",
-        "MA",
-        "OO",
-        "RO",
-        "sound",
-    ]
+    assert page.locator(".animation .muscle").all_text_contents() == ["GGa", "GGp", "SG", "HG", "SL", "MA", "OO", "RO"]
     assert len((tmp_path / f"out/{name}.muscles.csv").read_text().splitlines()) == 1 + 251

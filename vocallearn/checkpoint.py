@@ -27,8 +27,9 @@ def write_checkpoint(path: Path, checkpoint: dict[str, Any]) -> None:
 
 
 def read_checkpoint(path: str | Path, part: str | None = None) -> dict[str, Any]:
-    """The checkpoint at `path`, a file or a run directory, on the CPU. It must have `part`, if named."""
-    path = Path(path) / CHECKPOINT if Path(path).is_dir() else Path(path)
+    """The checkpoint in a file, or in the directory of a run or of `track`. It must have `part`, if named."""
+    if (path := Path(path)).is_dir():
+        path = next((each for each in (path / CHECKPOINT, path / f"{part}.ckpt") if each.exists()), path / CHECKPOINT)
     if not path.is_file():
         raise InputError(f"{path}: no such checkpoint")
     try:

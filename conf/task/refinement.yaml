@@ -7,6 +7,7 @@ learner:
   seed: ${seed}
   repeats: ${oc.select:repeats,1}
   bounded: ${bounded}
+  body: ${oc.select:body,null}
   components: ${components}
 practice: ${practice}
 voice: ${voice}

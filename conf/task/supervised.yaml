@@ -7,5 +7,6 @@ learner:
   seed: ${seed}
   repeats: ${oc.select:repeats,1}
   bounded: ${bounded}
+  body: ${oc.select:body,null}
 voice: ${voice}
 listener: ${listener}

@@ -16,6 +16,7 @@ from vocallearn.errors import InputError, SimulatorError
 from vocallearn.nn import EchoStateNetwork, ensemble
 from vocallearn.seeding import generator_for, seeded
 from vocallearn.simulators.base import PARAMETERS
+from vocallearn.simulators.muscle_tract import COMMANDS
 from vocallearn.tasks.learner import Learner
 
 Node = Mapping[str, Any]
@@ -34,13 +35,22 @@ def instantiate(node: Any, *arguments: Any, **keywords: Any) -> Any:
 
 
 def learner(
-    model: Node, seed: int, repeats: int = 1, ear: Node | None = None, bounded: bool = False, components: int = 1
+    model: Node,
+    seed: int,
+    repeats: int = 1,
+    ear: Node | None = None,
+    bounded: bool = False,
+    components: int = 1,
+    body: Node | None = None,
 ) -> Learner:
     """With an ensemble for each combination of the settings that `model` lists, `repeats` times."""
     if unknown := set(model) - {*_SIDES, "replay"} or {"inverse"} - {key for key in model if model[key]}:
         raise InputError(f"model.{unknown.pop()}: a learner's model has an inverse, and may have forward and replay")
     hearing = instantiate(ear or {"_target_": "vocallearn.features.MFCC"})
-    sizes, sides = (hearing.out_features, hearing.stride * len(PARAMETERS)), [s for s in _SIDES if model.get(s)]
+    sizes, sides = (
+        (hearing.out_features, hearing.stride * len(COMMANDS if body else PARAMETERS)),
+        [s for s in _SIDES if model.get(s)],
+    )
     listed = {(s, key): x for s in sides for key, x in model[s].items() if key in SPANNING and isinstance(x, list)}
     members: dict[str, dict[str, nn.Module]] = {}
     for *values, own_seed in product(*listed.values(), range(seed, seed + repeats)):
@@ -61,7 +71,13 @@ def learner(
         raise InputError("only reservoirs form an ensemble; use a sweep for several other models")
     joined = {side: ensemble(each) if len(each) > 1 else each[0] for side, each in models.items()}
     built = Learner(
-        joined.get("forward"), joined["inverse"], bounded, hearing, components, instantiate(model.get("replay"))
+        joined.get("forward"),
+        joined["inverse"],
+        bounded,
+        hearing,
+        components,
+        instantiate(model.get("replay")),
+        instantiate(body),
     )
     built.members = list(members)
     return built

@@ -10,7 +10,7 @@ from vocallearn.cli import build
 from vocallearn.cli.files import Inputs
 from vocallearn.cli.mimic import SHOWN, Mimic, add_learner_options
 from vocallearn.errors import InputError
-from vocallearn.evaluation.articulography import aligned, correlations, during_speech
+from vocallearn.evaluation.articulography import aligned, correlations, during_speech, on_inferred
 from vocallearn.evaluation.sentence_scores import Scored, count_words, summary
 from vocallearn.evaluation.whisper import Whisper
 from vocallearn.formats import audio, ema
@@ -24,6 +24,7 @@ from vocallearn.report.page import Page
 from vocallearn.report.speech_page import add_recording
 from vocallearn.simulators.base import PARAMETERS
 from vocallearn.storage import write_json
+from vocallearn.tasks.scenes import ANIMATED, tract_scene
 
 _MAX_TEXT_BYTES = 2**16  # ten minutes of speech take a sixth of it
 
@@ -49,7 +50,7 @@ def main(arguments: list[str]) -> int:
             path, mimic.voice.sample_rate, options.channel
         )
 
-    files, details = [], Page("", "")
+    files, details, animated = [], Page("", ""), 0
     for batch in mimic(inputs.read(read), options.out / "imitations"):
         rate = mimic.voice.sample_rate
         rows = [(Scored(str(x.source), len(x.original) / rate, references[x.source][0]), x) for x in batch]
@@ -72,6 +73,9 @@ def main(arguments: list[str]) -> int:
                     add_transcripts(details, scored)
                 if paths is not None:
                     details.figure(flesh_point_paths(*paths), "Measured and inferred flesh points")
+                    if (animated := animated + 1) <= ANIMATED:
+                        coils = {"measured": on_inferred(*paths, len(each.flesh_points)), "inferred": each.flesh_points}
+                        details.animation(tract_scene(mimic.voice, each.articulation, each.audio, coils))
     if files:
         _write(options, files, details, inputs.problems)
     return int(inputs.failed)
@@ -93,7 +97,12 @@ def _references(path: Path) -> tuple[str, ema.EmaRecording | None]:
 
 
 def _write(options: argparse.Namespace, files: list[Scored], details: Page, problems: list[str]) -> None:
-    settings = {"recogniser": options.recogniser, "model": str(options.model or "pretrained"), "fast": options.fast}
+    settings = {
+        "recogniser": options.recogniser,
+        "model": str(options.model or "pretrained"),
+        "fast": options.fast,
+        "muscles": options.muscles,
+    }
     metrics = summary(files) | settings | {"problems": problems}
     write_records(options.out / "files.csv", [each.row() for each in files])
     evaluation_report(metrics, files, details, problems).write(options.out / REPORT)

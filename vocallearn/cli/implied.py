@@ -18,6 +18,7 @@ def implied_choices(chosen: Mapping[str, str]) -> dict[str, str]:
             groups.setdefault(group, choice)
 
     imply("experiment", _EXPERIMENTS.get(groups.get("data", "")))
+    imply("experiment", "perturb" if "perturbation" in groups else None)
     experiment = groups.get("experiment", "refine")
     if experiment == "refine":
         imply("model", "conv" if groups.get("ear") == "wav2vec2" else None)

@@ -1,26 +1,38 @@
-"""The table of muscle activations that `track` and `imitate --muscles` write."""
+"""The table of muscle activations that `track` and `imitate --muscles` write, and `synthesize` speaks."""
 
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
-from vocallearn.control.controller import Controller
-from vocallearn.control.loop import LEAD_IN, Tracked
-from vocallearn.data.ema.stretches import motion_of
-from vocallearn.formats.ema import EmaRecording
-from vocallearn.formats.spreadsheet import write_csv
+from vocallearn.control.controller import PHASES
+from vocallearn.errors import InputError
+from vocallearn.formats.parameter_table import read_parameter_table
+from vocallearn.formats.spreadsheet import read_time_series
+from vocallearn.simulators import Muscles, VocalTractLab
 from vocallearn.simulators.mass_spring import CONTROL_RATE, MUSCLES
+from vocallearn.simulators.muscle_tract import COMMANDS, DIRECT
 
 MUSCLES_ENDING = ".muscles.csv"
 
 
-def write_muscles(controller: Controller, recording: EmaRecording, path: Path) -> tuple[Tensor, Tracked]:
-    """Track a recording and write its activations, blank around dropouts. Returns its motion and the result."""
-    motion, clear = motion_of(recording)
-    tracked = controller.follow(motion)
-    rows = (
-        [round(float(recording.start) + frame / CONTROL_RATE, 6), *(round(u, 4) if known else "" for u in row)]
-        for frame, (row, known) in enumerate(zip(tracked.activation.tolist(), clear[LEAD_IN:].tolist(), strict=True))
-    )
-    write_csv(path, ["time", *MUSCLES], rows)
-    return motion[LEAD_IN:], tracked
+def has_muscles(path: Path) -> bool:
+    return any(name in [each.lower() for each in MUSCLES] for name in _columns(path))
+
+
+def read_muscles(path: Path, muscles: Muscles, voice: VocalTractLab) -> Tensor:
+    """The `(time, 30)` articulation at 100 Hz. A table of the 8 muscles alone gets a steady voice."""
+    voiced = any(name.lower() in _columns(path) for name in DIRECT)
+    commands = read_parameter_table(path, COMMANDS if voiced else MUSCLES, CONTROL_RATE).float()
+    if ((activation := commands[:, : len(MUSCLES)]) != activation.clamp(0, 1)).any():
+        step, muscle = (activation != activation.clamp(0, 1)).nonzero()[0].tolist()
+        raise InputError(f"{path}: {MUSCLES[muscle]} leaves its range of 0 to 1 after {step / CONTROL_RATE:g} s")
+    if not voiced:
+        commands = torch.cat(
+            [commands, muscles.holding(voice.posture("@"))[len(MUSCLES) :].expand(len(commands), -1)], 1
+        )
+    return muscles(commands[None], CONTROL_RATE)[0][0, ::PHASES]
+
+
+def _columns(path: Path) -> list[str]:
+    return read_time_series(path, {name.lower() for name in COMMANDS}.__contains__, rows=1).names

@@ -5,12 +5,13 @@ import sys
 from pathlib import Path
 
 from vocallearn.cli import build
+from vocallearn.cli.muscles import has_muscles, read_muscles
 from vocallearn.errors import InputError
 from vocallearn.features.mel import FRAME_RATE
 from vocallearn.formats.audio import container_of, write_audio
 from vocallearn.formats.tract_sequence import STATE_RATE
 from vocallearn.resampling import resample_frames
-from vocallearn.simulators import VocalTractLab
+from vocallearn.simulators import Muscles, MuscleTract, VocalTractLab
 from vocallearn.simulators.tube import tube_for
 from vocallearn.simulators.vtl.utterance_files import TABLES, excesses, read_utterance
 
@@ -18,12 +19,13 @@ from vocallearn.simulators.vtl.utterance_files import TABLES, excesses, read_utt
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="vocallearn synthesize", description="Speak a file.")
     parser.add_argument(
-        "file", type=Path, metavar="FILE", help="a .csv of parameters, gestural score, segment file or tract sequence"
+        "file", type=Path, metavar="FILE", help="a .csv of parameters or muscles, or a file of VocalTractLab"
     )
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help=".wav, .flac, .ogg, .mp3 or .aiff")
     parser.add_argument("--simulator", choices=("vtl", "tube"), default="vtl")
     parser.add_argument("--speaker", type=Path, metavar="FILE", help="a VocalTractLab speaker file; default: JD3")
     parser.add_argument("--weights", type=Path, metavar="FILE", help="the tube's weights for that speaker")
+    parser.add_argument("--controller", type=Path, metavar="RUN_DIR", help="that wrote a table of muscles")
     options = parser.parse_args(arguments)
     if options.out.exists():
         raise InputError(f"{options.out} already exists and is left as it is; choose another --out")
@@ -33,7 +35,12 @@ def main(arguments: list[str]) -> None:
     rate = FRAME_RATE if options.file.suffix.lower() in TABLES else STATE_RATE
     voice = VocalTractLab(options.speaker, rate, any_pitch=options.simulator == "vtl")
     simulator = voice if options.simulator == "vtl" else tube_for(voice, options.weights).to(build.device())
-    parameters = resample_frames(read_utterance(options.file, voice), voice.frame_rate, simulator.frame_rate)
+    if rate == FRAME_RATE and has_muscles(options.file):
+        parameters = read_muscles(options.file, MuscleTract(voice, Muscles.load(options.controller)).muscles, voice)
+    elif options.controller:
+        raise InputError("--controller is for a table of muscles")
+    else:
+        parameters = resample_frames(read_utterance(options.file, voice), voice.frame_rate, simulator.frame_rate)
     try:
         audio = simulator(parameters[None].to(simulator.limits.device))[0]
     except InputError as error:

@@ -7,30 +7,39 @@ import torch
 
 from vocallearn.cli import build
 from vocallearn.cli.files import Inputs, free_path, free_stem, with_ending
-from vocallearn.cli.muscles import MUSCLES_ENDING, write_muscles
+from vocallearn.cli.muscles import MUSCLES_ENDING
 from vocallearn.control.controller import Controller
+from vocallearn.control.loop import LEAD_IN
 from vocallearn.data.ema.corpora import EmaCorpus
 from vocallearn.data.ema.folds import EmaFolds
-from vocallearn.data.ema.stretches import Stretches, cut_evenly
+from vocallearn.data.ema.stretches import Stretches, cut_evenly, motion_of
 from vocallearn.errors import InputError
 from vocallearn.evaluation.tracking_errors import tracking_metrics
-from vocallearn.formats.ema import ema_under, read_ema
-from vocallearn.report.moving_tract import add_moving_tract
+from vocallearn.formats.ema import CHANNELS, ema_under, read_ema
+from vocallearn.formats.spreadsheet import write_time_series
 from vocallearn.report.tracking_page import add_network, positions, tracking_report
+from vocallearn.simulators import VocalTractLab
+from vocallearn.simulators.mass_spring import CONTROL_RATE, MUSCLES
 from vocallearn.storage import write_json
+from vocallearn.tasks.scenes import ANIMATED, tracked_scene
 from vocallearn.training.tracking import CONTROLLER, Tracking
 
+_TRACKED = ".tracked.csv"
 _SHOWN = 8  # recordings in the report
 
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="vocallearn track",
-        description="Write DIR/<stem>.muscles.csv for each file of one speaker, with metrics.json and report.html.",
+        description="Write DIR/<stem>.muscles.csv and .tracked.csv for each file of one speaker, with "
+        "controller.ckpt, metrics.json and report.html.",
     )
     parser.add_argument("files", nargs="+", type=Path, metavar="EMA", help=".ema, .mat, .pos, .txy, CSV, or folders")
     parser.add_argument(
-        "--model", type=Path, metavar="RUN_DIR", help="default: fit on the files, and score on held-out stretches"
+        "--model",
+        type=Path,
+        metavar="PATH",
+        help="a run or a controller.ckpt; default: fit on the files, and score on held-out stretches",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--sensors", type=_sensors, metavar="UL=8,LL=9,...", help="their numbers from 1, or names")
@@ -54,12 +63,26 @@ def main(arguments: list[str]) -> int:
         metrics = tracking_metrics(folds, CONTROLLER, corpus.absent) | {"data": corpus.summary()}
         page = tracking_report("Tracking", metrics)
         for index, recording in enumerate(recordings):
-            stem = free_stem(options.out, recording.name, MUSCLES_ENDING)
-            motion, tracked = write_muscles(controller, recording, with_ending(stem, MUSCLES_ENDING))
+            stem, (motion, clear) = (
+                free_stem(options.out, recording.name, MUSCLES_ENDING, _TRACKED),
+                motion_of(recording),
+            )
+            measured, tracked = motion[LEAD_IN:, :12], controller.follow(motion)
+            for ending, names, values in (
+                (MUSCLES_ENDING, MUSCLES, tracked.activation),
+                (_TRACKED, CHANNELS, tracked.position),
+            ):
+                known = values.where(clear[LEAD_IN:, None], torch.nan).numpy()
+                write_time_series(with_ending(stem, ending), names, known, CONTROL_RATE, 4, recording.start)
             if index < _SHOWN:
                 page.section(stem.name, "The whole recording, through the controller.")
-                add_moving_tract(page, controller, tracked.position, tracked.activation)
-                page.figure(positions(motion[:, :12], tracked.position), "Measured and tracked")
+                page.figure(positions(measured, tracked.position), "Measured and tracked")
+            if index < ANIMATED:
+                rest = controller.rest.cpu()
+                page.animation(
+                    tracked_scene(VocalTractLab(), measured - rest, tracked.position - rest, tracked.activation)
+                )
+    controller.save(free_path(options.out / "controller.ckpt"))
     if options.model is None:
         add_network(page, controller, folds)
     report, scores = free_path(options.out / "report.html"), free_path(options.out / "metrics.json")

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from vocallearn.control.pid import Gains, check_stable, pid
 from vocallearn.simulators import MassSpringTract
+from vocallearn.simulators.perturbations import Perturbation
 
 LEAD_IN = 50  # frames before each stretch, in which the plant leaves its rest; they are never scored
 
@@ -44,12 +45,14 @@ def track(
     gains: Gains,
     adaptation: Adaptation | None = None,
     generator: torch.Generator | None = None,
+    perturbation: Perturbation | None = None,
 ) -> Tracked:
     """Drive the plant from rest along `(batch, time, 12)` positions: u_c = clip(u_FNN + u_PID, 0, 1).
 
     `feedforward` is u_FNN, `(..., batch, time, 8)`; leading dimensions run further controllers side by side.
     The error reaches the muscles through the damped pseudo-inverse of W. While it pushes a saturated muscle
-    further, that muscle's integrator and adaptation rest. `generator` draws the sensor noise.
+    further, that muscle's integrator and adaptation rest. `generator` draws the sensor noise. A
+    `perturbation`'s clock starts after `LEAD_IN`.
     """
     check_stable(gains, plant)
     step, delay = 1 / plant.frame_rate, plant.delay_steps
@@ -71,7 +74,11 @@ def track(
         if adaptation is not None and k >= delay:
             _adapt(adaptation, k - delay, feedback * free)
         frames.append((*state, activation, feedback))
-        state = plant.step(state, activation)
+        if perturbation is None:
+            state = plant.step(state, activation)
+        else:
+            state = plant.step(state, activation, perturbation.force((k - LEAD_IN) * step).to(goal))
+            state = state._replace(position=perturbation.constrained(state.position))
     return Tracked(*(torch.stack(each, -2) for each in zip(*frames, strict=True)))
 
 

@@ -23,6 +23,12 @@ def aligned(real: EmaRecording, inferred: np.ndarray) -> tuple[np.ndarray, np.nd
     return times[shared], measured, np.stack([np.interp(times[shared], own, x) for x in inferred.T], 1)
 
 
+def on_inferred(times: np.ndarray, real: np.ndarray, inferred: np.ndarray, frames: int) -> np.ndarray:
+    """The measured paths at 100 Hz, with each coil moved to the mean place of the inferred one."""
+    moved = real - real.mean(0) + inferred.mean(0)
+    return np.stack([np.interp(np.arange(frames) / FRAME_RATE, times, each) for each in moved.T], 1)
+
+
 def during_speech(times: np.ndarray, pressure: np.ndarray) -> np.ndarray:
     """Which of `times` lie between the first and the last frame of an imitation's `(time,)` lung pressure."""
     spoken = np.flatnonzero(pressure >= min(_SPEAKING, pressure.max())) / FRAME_RATE

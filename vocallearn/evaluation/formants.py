@@ -9,15 +9,23 @@ from vocallearn.features.mel import ANALYSIS_RATE, PRE_EMPHASIS
 from vocallearn.resampling import resample
 
 _LOWEST, _HIGHEST = 180, 4500  # Hz
+_LOWEST_PEAK = 110  # Hz
 _WIDEST = 700  # Hz; a wider pole is no formant, unless there are not two others, as in a small child
 _POLES = 10  # for the band up to _HIGHEST
 
 
 def peak_formants(frequencies: Tensor, magnitude: Tensor) -> Tensor:
-    """`(vowels, 2)` Hz: the first two peaks of `(vowels, frequencies)` transfer functions."""
-    above = frequencies > _LOWEST
-    peaks = [signal.find_peaks(each[above].log().numpy(), prominence=0.05)[0][:2] for each in magnitude.detach()]
-    return frequencies[above][np.stack(peaks)]
+    """`(vowels, 2)` Hz: the first two peaks of `(vowels, frequencies)` transfer functions.
+
+    An F1 below 110 Hz, as in a closure, is given as 110 Hz, and a missing F2 as the highest frequency.
+    """
+    grid, formants = frequencies[frequencies > _LOWEST_PEAK].numpy(), []
+    for level in magnitude.detach()[:, frequencies > _LOWEST_PEAK].log().numpy():
+        peaks = signal.find_peaks(np.append(-np.inf, level), prominence=0.05)[0][:2] - 1
+        left, top, right = (level[(peaks + shift).clip(0)] for shift in (-1, 0, 1))
+        places = peaks + (right - left) / (4 * top - 2 * left - 2 * right)  # the top of a parabola
+        formants.append(np.interp([*places, len(grid), len(grid)][:2], np.arange(len(grid)), grid))
+    return torch.from_numpy(np.stack(formants)).float()
 
 
 def spoken_formants(spectrum: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ import io
 import re
 from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,7 +34,7 @@ class TimeSeries(NamedTuple):
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     buffer = io.StringIO()
-    csv.writer(buffer).writerows([_as_text(cell) for cell in row] for row in (header, *rows))
+    csv.writer(buffer).writerows([_as_text(cell) for cell in row] for row in chain([header], rows))
     write_atomically(path, buffer.getvalue())
 
 
@@ -43,13 +44,15 @@ def write_records(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
     write_csv(path, header, ([record.get(key, "") for key in header] for record in records))
 
 
-def write_time_series(path: Path, names: Sequence[str], values: np.ndarray, rate: float, decimals: int) -> None:
-    """A column `time` in seconds, and one for each of the `(rows, names)` values."""
-    rows = values.astype(float).round(decimals).tolist()
-    write_csv(path, ["time", *names], ([round(index / rate, 6), *row] for index, row in enumerate(rows)))
+def write_time_series(
+    path: Path, names: Sequence[str], values: np.ndarray, rate: float, decimals: int, start: float = 0
+) -> None:
+    """A column `time` in seconds, and one for each of the `(rows, names)` values. NaN is an empty cell."""
+    rows = ([x if x == x else "" for x in row.astype(float).round(decimals).tolist()] for row in values)
+    write_csv(path, ["time", *names], ([round(float(start) + index / rate, 6), *row] for index, row in enumerate(rows)))
 
 
-def read_time_series(path: Path, wanted: Callable[[str], bool]) -> TimeSeries:
+def read_time_series(path: Path, wanted: Callable[[str], bool], rows: int | None = None) -> TimeSeries:
     """The columns whose names are `wanted`. The header is the first row with `time`, and fixes the separator.
 
     Units may stand in it, or in a row of their own below it.
@@ -62,13 +65,13 @@ def read_time_series(path: Path, wanted: Callable[[str], bool]) -> TimeSeries:
                     _name_and_unit(cell)
                     for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
                 ]
-                names, rows = [name for name, _ in columns], lines[index + 1 :]
+                names, body = [name for name, _ in columns], lines[index + 1 :]
                 if len(names) > 1 and set(names) & set(_TIME) and (separator != " " or any(map(wanted, names))):
-                    below = [cell.strip(' "[]()').lower() for cell in rows[0][1].split(separator)] if rows else []
+                    below = [cell.strip(' "[]()').lower() for cell in body[0][1].split(separator)] if body else []
                     if any(below) and all(cell in ("", *_UNITS) for cell in below):
                         below += [""] * len(columns)
-                        columns, rows = [(n, unit or x) for (n, unit), x in zip(columns, below, strict=False)], rows[1:]
-                    return _read_rows(path, rows, separator, columns, wanted)
+                        columns, body = [(n, unit or x) for (n, unit), x in zip(columns, below, strict=False)], body[1:]
+                    return _read_rows(path, body[:rows], separator, columns, wanted)
     except csv.Error as error:
         raise InputError(f"{path}: not a CSV table ({error})") from None
     raise InputError(f"{path}: has no header row with a 'time' column, separated by commas, semicolons or tabs")

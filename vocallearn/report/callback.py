@@ -13,10 +13,10 @@ from vocallearn.evaluation.summaries import flatten, member_settings, numbers
 from vocallearn.formats.audio import write_audio
 from vocallearn.formats.metrics import METRICS, write_metrics
 from vocallearn.formats.spreadsheet import write_records
-from vocallearn.report import crossval_page, speech_page, syllable_page, tracking_page, tube_page
+from vocallearn.report import crossval_page, perturbation_page, speech_page, syllable_page, tracking_page, tube_page
 from vocallearn.tasks.speech_exam import SpeechExam
 from vocallearn.tasks.syllable_exam import SyllableExam
-from vocallearn.training import CrossValidation, Tracking, TubeFitting
+from vocallearn.training import CrossValidation, PerturbationTrials, Tracking, TubeFitting
 
 REPORT, UTTERANCES = "report.html", "utterances.csv"
 # Each module has `progress(task, loggers)`, which returns a line to print, and `page(title, task, metrics)`.
@@ -24,6 +24,7 @@ _VIEWS: dict[type, Any] = {
     SyllableExam: syllable_page,
     SpeechExam: speech_page,
     CrossValidation: crossval_page,
+    PerturbationTrials: perturbation_page,
     Tracking: tracking_page,
     TubeFitting: tube_page,
 }

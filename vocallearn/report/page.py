@@ -14,6 +14,7 @@ from torch import Tensor
 from vocallearn.formats.audio import encode_audio
 from vocallearn.resampling import resample
 from vocallearn.storage import write_atomically
+from vocallearn.tasks.scenes import Scene
 
 _PLAYBACK_RATE = 22_050  # Hz
 _TEMPLATES = jinja2.Environment(
@@ -60,9 +61,9 @@ class Page:
     def listing(self, summary: str, text: str) -> None:
         self.blocks.append({"kind": "listing", "summary": summary, "text": text})
 
-    def animation(self, sound: Sound, scene: Mapping[str, Any]) -> None:
-        """A moving tract with its muscles, played with `sound`; see `templates/animation.js` for `scene`."""
-        self.blocks.append({"kind": "animation", "sound": sound, "scene": scene})
+    def animation(self, scene: Scene) -> None:
+        """A moving tract with its coils and muscles, played with its sound."""
+        self.blocks.append({"kind": "animation", "sound": Sound(scene.audio, 44_100), "scene": scene.drawing})
 
     def write(self, path: Path) -> None:
         write_atomically(path, _TEMPLATES.get_template("page.html").render(page=self))

@@ -96,7 +96,9 @@ def _sample_figures(task: Any, stages: Mapping[str, Any], member: int = 0) -> di
     sounds = {"tutor": task.latest.goals.audio} | {name: stage.audio[member] for name, stage in stages.items()}
     spectra = {name: task.voice.mfcc.mel(audio[chosen]) for name, audio in sounds.items()}
     tutor = corpus.load([task.data.goal_takes(task.goal_number)[chosen[0]]]).articulation[0]
-    curves = {"tutor": tutor} | {name: x.articulation[member, chosen[0], : len(tutor)] for name, x in stages.items()}
+    curves = {"tutor": tutor} | {
+        name: task.exam.movement(x.articulation[member, chosen[0], : len(tutor)]) for name, x in stages.items()
+    }
     return {
         "spectrograms": figures.spectrograms(spectra, [corpus.names[index] for index in chosen]),
         f"trajectories/{corpus.names[chosen[0]]}": figures.trajectories(curves),

@@ -13,9 +13,9 @@ from vocallearn.control.reference import reference_activation
 from vocallearn.data.ema.stretches import LEAD_IN, Stretch
 from vocallearn.formats.ema import CHANNELS
 from vocallearn.report import figures
-from vocallearn.report.moving_tract import add_moving_tract
 from vocallearn.report.page import Page
 from vocallearn.simulators.mass_spring import CONTROL_RATE, MUSCLES
+from vocallearn.tasks.scenes import paper_scene
 from vocallearn.training.tracking import Tracking
 
 _PAPER_MM = (0.67, 1.20, 0.75, 1.04, 2.07, 1.45, 1.65, 2.53, 1.97, 1.90, 2.04, 2.03)  # its table 2, on MOCHA
@@ -104,7 +104,7 @@ def _add_syllables(page: Page, task: Tracking) -> None:
         page.section(
             f"/{' '.join(item.phones or ())}/", "The tract in 89 sections, at a quarter of its speed until played."
         )
-        add_moving_tract(page, controller, own.position + controller.rest, own.activation)
+        page.animation(paper_scene(controller, own.position + controller.rest, own.activation))
         page.figure(positions(item.motion[LEAD_IN:, :12], own.position + controller.rest), "Measured and tracked")
         if number == 0:
             page.section("Two muscles", "The paper's figure 5: activation, its two parts, and the work done (eq. 24).")

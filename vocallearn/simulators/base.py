@@ -47,11 +47,12 @@ class Synthesizer(Simulator):
     """
 
     limits: Tensor
+    names: tuple[str, ...] = PARAMETERS
 
     def __init__(
         self, limits: Tensor, sample_rate: int = 44_100, frame_rate: float = 100, floor_db: float = FLOOR_DB
     ) -> None:
-        super().__init__(len(PARAMETERS), frame_rate)
+        super().__init__(len(self.names), frame_rate)
         self.sample_rate = sample_rate
         self.hop = round(sample_rate / frame_rate) if frame_rate > 0 else 0
         if self.hop < 1 or abs(self.hop * frame_rate - sample_rate) > 1e-3:
@@ -103,7 +104,7 @@ class Synthesizer(Simulator):
         if (absurd := (commands - clipped).abs() > high - low).any():
             item, frame, value = torch.nonzero(absurd)[0].tolist()
             raise InputError(
-                f"trajectory {item}, frame {frame}: {PARAMETERS[value]} = {commands[item, frame, value]:g} "
+                f"trajectory {item}, frame {frame}: {self.names[value]} = {commands[item, frame, value]:g} "
                 f"is far outside its range, {low[value]:g} to {high[value]:g}"
             )
         return clipped, lengths

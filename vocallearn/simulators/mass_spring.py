@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from vocallearn.errors import InputError
 from vocallearn.formats.ema import CHANNELS
@@ -12,6 +12,8 @@ from vocallearn.simulators.base import Simulator
 
 MASS, DAMPING, STIFFNESS = 4.129e-4, 0.157, 16.615  # kg, kg/s, kg/s^2
 CONTROL_RATE = 500  # Hz
+_MM_PER_NEWTON = 1000 / STIFFNESS
+_MEMORY = 0.14  # s, after which the response to an impulse has fallen below 1e-11
 EFFORT = 0.1  # mm^2: the price of activation when W is inverted
 
 # The way each muscle pulls the flesh points, x back and y up. The paper does not give its coupling.
@@ -26,6 +28,16 @@ _PULLS = {
     "RO": {"ULx": 1, "LLx": 1},
 }
 MUSCLES = tuple(_PULLS)
+MUSCLE_NAMES = {
+    "GGa": "anterior genioglossus",
+    "GGp": "posterior genioglossus",
+    "SG": "styloglossus",
+    "HG": "hyoglossus",
+    "SL": "superior longitudinal",
+    "MA": "masseter",
+    "OO": "orbicularis oris",
+    "RO": "risorius",
+}
 # What must rise to make contact: three tongue points at the palate, and the lips towards each other.
 _CONTACTS = ({"TTy": 1}, {"TBy": 1}, {"TRy": 1}, {"LLy": 1, "ULy": -1})
 
@@ -72,6 +84,7 @@ class MassSpringTract(Simulator):
     to_muscles: Tensor  # the damped pseudo-inverse W^+, transposed
     contacts: Tensor
     transition: Tensor
+    powers: Tensor  # A^k, (steps, 2, 2)
 
     def __init__(
         self,
@@ -105,23 +118,45 @@ class MassSpringTract(Simulator):
         damped = coupling.T @ coupling + EFFORT * torch.eye(len(MUSCLES)).to(coupling)
         self.register_buffer("to_muscles", torch.linalg.solve(damped, coupling.T).T, False)
         self.register_buffer("contacts", CONTACT_DIRECTIONS.to(coupling), False)
-        self.register_buffer("transition", zero_order_hold(1 / frame_rate).to(coupling), False)
+        self.register_buffer("transition", (hold := zero_order_hold(1 / frame_rate)).to(coupling), False)
+        powers = [hold[:, :2].matrix_power(k) for k in range(round(_MEMORY * frame_rate) + 1)]
+        self.register_buffer("powers", torch.stack(powers).to(coupling), False)
 
     def forward(self, commands: Tensor, lengths: Tensor | None = None) -> Tensor:
         """`(batch, time, 8)` to `(batch, time, 12)` from rest. Frame k is the position as command k starts."""
         commands, lengths = self.checked(commands, lengths)
-        states = [self.rest(len(commands))]
-        for activation in commands[:, :-1].clamp(0, 1).unbind(1):
-            states.append(self.step(states[-1], activation))
-        return zero_padding(torch.stack([state.position for state in states], 1), lengths)
+        return zero_padding(self.run(commands.clamp(0, 1))[0].position, lengths)
 
     def rest(self, *batch: int) -> Motion:
         return Motion(*self.offset.new_zeros(2, *batch, len(CHANNELS)))
 
-    def step(self, state: Motion, activation: Tensor) -> Motion:
+    def step(self, state: Motion, activation: Tensor, force: Tensor | float = 0) -> Motion:
+        """One frame on. `force` is an external one on each of the 12 variables, in newtons."""
         pull = activation * self.strength(state.position) if self.stiffening else activation
-        drive = (pull @ self.coupling.T + self.passive_drive(state.position)) / self.mismatch
+        drive = (pull @ self.coupling.T + self.passive_drive(state.position) + force * _MM_PER_NEWTON) / self.mismatch
         return Motion(*(torch.stack([*state, drive], -1) @ self.transition.T).unbind(-1))
+
+    def run(
+        self, activation: Tensor, force: Tensor | None = None, state: Motion | None = None
+    ) -> tuple[Motion, Motion]:
+        """The motion as each of `(batch, time, 8)` activations starts, and the state after the last.
+
+        The linear plant is a filter: with s(k + 1) = A s(k) + B d(k), s(k) = A^k s(0) + sum_j A^(j - 1) B d(k - j).
+        """
+        batch, time, _ = activation.shape
+        force = activation.new_zeros(batch, time, len(CHANNELS)) if force is None else force.expand(batch, time, -1)
+        states = [self.rest(batch) if state is None else state]
+        if self.stiffening or self.contact_stiffness:
+            for frame in zip(activation.unbind(1), force.unbind(1), strict=True):
+                states.append(self.step(states[-1], *frame))
+            path = torch.stack([torch.stack(each, -1) for each in states], 1)
+        else:
+            drive = (activation @ self.coupling.T + self.offset + force * _MM_PER_NEWTON) / self.mismatch
+            past = nn.functional.pad(drive, (0, 0, len(self.powers), 0)).unfold(1, len(self.powers), 1)
+            path = past @ (self.powers @ self.transition[:, 2]).flip(0)
+            free = torch.einsum("kij,bcj->bkci", self.powers[: time + 1], torch.stack(states[0], -1))
+            path = path + nn.functional.pad(free, (0, 0, 0, 0, 0, time + 1 - free.shape[1]))
+        return Motion(*path[:, :-1].unbind(-1)), Motion(*path[:, -1].unbind(-1))
 
     def strength(self, position: Tensor) -> Tensor:
         """`(..., 8)`. The right side over K is W (strength(z) u) + passive_drive(z)."""

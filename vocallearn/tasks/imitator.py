@@ -23,7 +23,7 @@ from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.losses import PerceptualLoss, SpectralLoss
 from vocallearn.tasks.practice.strategies import Polish, Rehearsal, Strategy
 
-_F0, _PRESSURE = PARAMETERS.index("F0"), PARAMETERS.index("PR")
+_F0, _PRESSURE = (PARAMETERS.index(name) - len(PARAMETERS) for name in ("F0", "PR"))  # also among muscle commands
 _INVERSE_SHARE = 0.3  # of a vowel in a transcriber's first pass; the rest is its gesture
 _LONE_SYLLABLE = 100  # frames, with its margins; an encoder cannot judge so short a phrase, so it is not polished
 _WEIGHTS = (0.3, 80.0)  # of the spectra's distance and the ear's
@@ -68,7 +68,7 @@ class Imitator(nn.Module):
         weights: Sequence[float] | None = None,
     ) -> None:
         super().__init__()
-        self.learner, self.tube = learner, tube
+        self.learner, self.tube = learner, learner.embodied(tube)
         self.voice = None if learner.transcriber is None else voice or VocalTractLab()
         self.spectral = isinstance(learner.ear, MFCC)
         if weights is not None and (self.spectral or len(weights) != 2):
@@ -102,10 +102,11 @@ class Imitator(nn.Module):
         ]
         shortest = 0 if self.spectral else _LONE_SYLLABLE
         attempts = iter(self.attempts([piece for own in pieces for piece in own], shortest))
-        return [
+        results = [
             self.tube.clip(joined([(piece.start, next(attempts)) for piece in own], count, self.learner.prior.mean))
             for count, own in zip(frames, pieces, strict=True)
         ]
+        return results if self.learner.body is None else [self.learner.body(each[None])[0][0] for each in results]
 
     def attempts(self, pieces: Sequence[Heard], shortest: int = 0) -> list[Tensor]:
         """The articulation of pieces; those of like length share a batch. Below `shortest` frames it is one pass."""

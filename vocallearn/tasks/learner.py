@@ -14,6 +14,7 @@ from vocallearn.features.mel import FLOOR_DB
 from vocallearn.nn import ConvNetwork, EchoStateNetwork, ExtremeLearningMachine, GRUNetwork, Replay
 from vocallearn.padding import check_lengths, smoothed, zero_padding
 from vocallearn.simulators.base import PARAMETERS
+from vocallearn.simulators.muscle_tract import COMMANDS, Muscles, MuscleTract
 from vocallearn.tasks.pairs import Pairs, Update, is_ensemble
 from vocallearn.tasks.prior import MixturePrior, MovementPrior
 from vocallearn.tasks.transcriber import Transcriber
@@ -38,6 +39,7 @@ class Learner(nn.Module):
         ear: by default the 39 `MFCC` features.
         components: of the prior over postures.
         replay: how models without `fit` learn from pairs.
+        body: with `Muscles`, the learner's articulation is their 21 commands, not VocalTractLab's 30 parameters.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class Learner(nn.Module):
         ear: Ear | None = None,
         components: int = 1,
         replay: Replay | None = None,
+        body: Muscles | None = None,
     ) -> None:
         super().__init__()
         self.forward_model, self.inverse_model, self.bounded = forward_model, inverse_model, bounded
@@ -56,7 +59,10 @@ class Learner(nn.Module):
             raise InputError("a forward model goes with ear=mfcc; leave it out, as model=conv and model=reservoir do")
         if components < 1:
             raise InputError(f"components must be 1 or more, got {components}")
-        parameters = getattr(inverse_model, "out_features", len(PARAMETERS) * self.ear.stride) // self.ear.stride
+        self.body, commands = body, PARAMETERS if body is None else COMMANDS
+        parameters = getattr(inverse_model, "out_features", len(commands) * self.ear.stride) // self.ear.stride
+        if body is not None and parameters != len(COMMANDS):
+            raise InputError(f"muscles take {len(COMMANDS)} commands, and the inverse model gives {parameters}")
         self.articulation_scaler = RangeScaler(parameters)
         self.sound_scaler = RangeScaler(getattr(inverse_model, "in_features", self.ear.out_features))
         self.prior = MovementPrior(parameters) if components == 1 else MixturePrior(parameters, components)
@@ -82,6 +88,11 @@ class Learner(nn.Module):
     def floor_db(self) -> float:
         """Of the MFCCs that it knows."""
         return self.ear.floor_db if isinstance(self.ear, MFCC) else FLOOR_DB
+
+    def embodied(self, synthesizer: Any) -> Any:
+        """What speaks this learner's articulation through `synthesizer`."""
+        bare = self.body is not None and not isinstance(synthesizer, MuscleTract)
+        return MuscleTract(synthesizer, self.body) if bare else synthesizer
 
     def imitate(self, features: Tensor, lengths: Tensor | None = None) -> Tensor:
         """g: `ear.stride` frames of articulation for each step of this sound. Clip them to the simulator's limits."""
@@ -177,7 +188,7 @@ class Learner(nn.Module):
         networks = [None if each is None else _described(each) for each in (self.forward_model, self.inverse_model)]
         kept = {name: getattr(self, name) for name in ("bounded", "components", "speaker", "iterations")}
         parts = {"networks": networks, "ear": self.ear.structure(), "replay": self.replay.settings}
-        return parts | kept | {"transcriber": self.transcriber is not None}
+        return parts | kept | {"transcriber": self.transcriber is not None, "muscles": self.body is not None}
 
     def save(self, path: str | Path) -> None:
         """Write a checkpoint that `load` opens."""
@@ -225,7 +236,13 @@ class Learner(nn.Module):
         hearing = (stored["ear"] | {"model": ear}, None) if isinstance(ear, str) else (stored["ear"], ear)
         replay = Replay(**stored.get("replay", {}))
         learner = cls(
-            next(models), next(models), stored["bounded"], built("ear", *hearing), stored["components"], replay
+            next(models),
+            next(models),
+            stored["bounded"],
+            built("ear", *hearing),
+            stored["components"],
+            replay,
+            Muscles() if stored.get("muscles") else None,
         )
         learner.transcriber = Transcriber().requires_grad_(False) if stored["transcriber"] else None
         learner.load_state_dict(replay.state_dict(prefix="replay.") | state)

@@ -13,7 +13,7 @@ from vocallearn.distributed import map_distributed
 from vocallearn.errors import InputError
 from vocallearn.evaluation.scorer import Scorer, Verdict
 from vocallearn.evaluation.summaries import averaged, headline_split, numbers
-from vocallearn.simulators import VocalTractLab
+from vocallearn.simulators import MuscleTract, Synthesizer, VocalTractLab
 from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.pairs import is_ensemble
 
@@ -79,7 +79,7 @@ class SyllableExam(nn.Module):
     With a tract of another length, the listener hears the learner scaled to the tutor's.
     """
 
-    def __init__(self, corpus: BaseCorpus, voice: VocalTractLab, scorer: Scorer) -> None:
+    def __init__(self, corpus: BaseCorpus, voice: Synthesizer, scorer: Scorer) -> None:
         super().__init__()
         self.corpus, self.voice, self.scorer = corpus, voice, scorer
 
@@ -130,6 +130,10 @@ class SyllableExam(nn.Module):
                 for index, (name, member) in enumerate(zip(names, members, strict=True))
             ],
         }
+
+    def movement(self, commands: Tensor) -> Tensor:
+        """The `(time, 30)` parameters that one imitation's commands led to."""
+        return self.voice.articulate(commands[None])[0][0] if isinstance(self.voice, MuscleTract) else commands
 
     def heard(self, verdict: Verdict) -> list[str]:
         labels = self.corpus.labels.tolist()

@@ -2,8 +2,9 @@
 
 from vocallearn.training.cross_validation import CrossValidation
 from vocallearn.training.imitation import SupervisedLearning
+from vocallearn.training.perturbation import PerturbationTrials
 from vocallearn.training.refinement import Refinement
 from vocallearn.training.tracking import Tracking
 from vocallearn.training.tube_fitting import TubeFitting
 
-__all__ = ["CrossValidation", "Refinement", "SupervisedLearning", "Tracking", "TubeFitting"]
+__all__ = ["CrossValidation", "PerturbationTrials", "Refinement", "SupervisedLearning", "Tracking", "TubeFitting"]

@@ -13,7 +13,7 @@ from vocallearn.data.tutor import OnDemand
 from vocallearn.errors import InputError
 from vocallearn.evaluation.scorer import Scorer
 from vocallearn.features import Ear
-from vocallearn.simulators import Simulator
+from vocallearn.simulators import Synthesizer
 from vocallearn.simulators.vtl.pool import stop_workers
 
 
@@ -86,7 +86,7 @@ class Task(lightning.LightningModule, ABC):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         modules = self.named_modules(remove_duplicate=False)
-        rebuilt = tuple(f"{name}." for name, module in modules if isinstance(module, Simulator | Ear | Scorer))
+        rebuilt = tuple(f"{name}." for name, module in modules if isinstance(module, Synthesizer | Ear | Scorer))
         state = {name: value for name, value in checkpoint["state_dict"].items() if not name.startswith(rebuilt)}
         checkpoint.update(state_dict=state, history=self.history, format_version=CHECKPOINT_VERSION, **self.stored())
 

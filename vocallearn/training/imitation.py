@@ -14,7 +14,7 @@ from vocallearn.errors import InputError
 from vocallearn.features import MFCC, MelPower
 from vocallearn.simulators import VocalTractLab
 from vocallearn.tasks.learner import Learner
-from vocallearn.tasks.practice.base import learn_examples
+from vocallearn.tasks.practice.base import learn_examples, tutor_examples
 from vocallearn.tasks.syllable_exam import ListenerSettings, SyllableExam, scorer_for, tract_ratio
 from vocallearn.training.base import Task
 
@@ -52,7 +52,9 @@ class ImitationTask(Task):
                 if not ear.floor_db == self.voice.mfcc.floor_db == corpus.tutor.mfcc.floor_db:
                     raise InputError("set floor_db, not ear.floor_db: the tutor's examples and the scores need it too")
                 ear.mel = MelPower(warp=1 / tract_ratio(corpus.tutor, self.voice))
-            self.exam = SyllableExam(corpus, self.voice, scorer_for(corpus, self.voice, **self.listener or {}))
+            self.exam = SyllableExam(
+                corpus, self.learner.embodied(self.voice), scorer_for(corpus, self.voice, **self.listener or {})
+            )
 
     def record(self) -> dict[str, float]:
         self.latest, self._stages = None, {}
@@ -107,5 +109,5 @@ class SupervisedLearning(ImitationTask):
     def advance(self) -> Mapping[str, float]:
         if not isinstance(self.learner.ear, MFCC):
             raise InputError("supervised learning fits a pair of models on ear=mfcc")
-        learn_examples(self.learner, self.data.examples())
+        learn_examples(self.learner, tutor_examples(self.learner, self.data))
         return self.record()

@@ -47,6 +47,7 @@ class Refinement(ImitationTask):
         if iterations is not None and iterations < 0:
             raise InputError(f"iterations must be 0 or more, got {iterations}")
         self.practice, self.iterations = practice or _default_practice(learner, self.voice), iterations
+        self.practice.embody(learner)
         self.initial, self.practised = learner.copy(), 0
         self.first_goal = _UNHEARD + learner.iterations + 1 if learner.started else 0
 

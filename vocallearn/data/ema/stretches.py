@@ -50,16 +50,18 @@ class Stretches:
         return mask
 
 
-def motion_of(recording: EmaRecording) -> tuple[Tensor, Tensor]:
+def motion_of(recording: EmaRecording, cut_off: float | None = _CUT_OFF) -> tuple[Tensor, Tensor]:
     """`(LEAD_IN + time, 36)` mm, mm/s and mm/s^2 at 500 Hz, and which of those frames are clear of dropouts.
 
-    Gaps are bridged only so that the filter, a zero-phase Butterworth at 20 Hz, can run. The lead-in holds
+    Gaps are bridged only so that the filter, a zero-phase Butterworth at `cut_off` Hz, can run. The lead-in holds
     the first posture.
     """
     times, present = np.arange(len(recording.positions)) / recording.rate, ~recording.dropouts
     bridged = np.stack([np.interp(times, times[present], each[present]) for each in recording.positions.T], 1)
-    lowpass = signal.butter(4, _CUT_OFF, fs=recording.rate, output="sos")
-    smooth = signal.sosfiltfilt(lowpass, bridged, axis=0, padlen=min(len(times) - 1, round(0.1 * recording.rate)))
+    smooth = bridged
+    if cut_off is not None:
+        lowpass = signal.butter(4, cut_off, fs=recording.rate, output="sos")
+        smooth = signal.sosfiltfilt(lowpass, bridged, axis=0, padlen=min(len(times) - 1, round(0.1 * recording.rate)))
     moments = np.arange(round(times[-1] * CONTROL_RATE) + 1) / CONTROL_RATE
     position = interpolate.CubicSpline(times, smooth)(moments)
     velocity = np.gradient(position, moments, axis=0)

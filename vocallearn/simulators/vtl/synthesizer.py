@@ -139,6 +139,12 @@ class VocalTractLab(Synthesizer):
         points = self._measure(worker.flesh_points, tract, _FLESH_POINTS)
         return ((points - points.new_tensor(_INCISOR)) * points.new_tensor([-10, 10])).flatten(-2)
 
+    def outlines(self, tract: Tensor) -> list[list[np.ndarray]]:
+        """For each of `(frames, 19)` tract values, the lines of the library's drawing, in `flesh_points`' axes."""
+        parts = tract.detach().cpu().double().clamp(*self.speaker.limits[:, :TRACT_VALUES]).split(_FRAMES_PER_JOB)
+        drawn = self.run(worker.outlines, {f"outlines, part {n + 1}": (part.numpy(),) for n, part in enumerate(parts)})
+        return [[(line - _INCISOR) * [-10, 10] for line in frame] for part in drawn for frame in part]
+
     def _measure(self, function: Callable[..., Any], tract: Tensor, *arguments: Any) -> Tensor:
         """A worker function of `(frames, 19)` states, applied to `(..., 19)` tract values across the pool."""
         frames = tract.detach().cpu().double().flatten(0, -2)

@@ -5,6 +5,7 @@ These functions travel to the workers by value and use numpy alone, so that a wo
 
 import contextlib
 import os
+import re
 import tempfile
 import threading
 import time
@@ -16,6 +17,7 @@ import numpy as np
 import vocaltractlab_cython as vtl
 
 DEFAULT_SPEAKER = Path(vtl.speaker_path())
+_PIXELS = 37.8  # in a cm of its drawings
 
 
 def follow_parent(parent: int) -> None:
@@ -77,6 +79,17 @@ def flesh_points(tract: np.ndarray, points: list[tuple[int, int, int]]) -> np.nd
     surfaces = {surface for surface, _, _ in points}
     meshes = ({surface: vtl.get_surface_vertices(state, surface) for surface in surfaces} for state in tract)
     return np.array([[mesh[surface][rib, point, :2] for surface, rib, point in points] for mesh in meshes])
+
+
+def outlines(tract: np.ndarray) -> list[list[np.ndarray]]:
+    """`(frames, 19)` tract states to the `(points, 2)` lines of the library's midsagittal drawing, in cm, y up."""
+    frames = []
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for state in tract:
+            vtl.tract_state_to_svg(state, "tract.svg")
+            lines = re.findall(r'points="([^"]*)"', Path("tract.svg").read_text(encoding="utf-8"))
+            frames.append([np.array(line.split(), float).reshape(-1, 2) * [1, -1] / _PIXELS for line in lines])
+    return frames
 
 
 def transfer_magnitudes(tract: np.ndarray, size: int) -> np.ndarray:

@@ -15,7 +15,7 @@ from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.losses import SpectralLoss, match_weights
 from vocallearn.tasks.pairs import Pairs
 from vocallearn.tasks.practice.babbling import Babbling
-from vocallearn.tasks.practice.base import Lesson, Practice, learn_examples
+from vocallearn.tasks.practice.base import Lesson, Practice, learn_examples, tutor_examples
 from vocallearn.tasks.practice.strategies import Polish, Recall, Regularisation, Rehearsal, Strategy
 
 _GROUP = 16  # goals that are rehearsed together, with one random stream
@@ -58,6 +58,9 @@ class ActivePractice(Practice):
         self.babbling, self.prices, self.channel, self.seed = babbling, rehearsal or {}, channel, seed
         self.memory = torch.empty(1, 0)  # (members or 1, movements, time, 30): the examples, or the latest attempts
 
+    def embody(self, learner: Learner) -> None:
+        self.body, self.tube = learner.embodied(self.body), learner.embodied(self.tube)
+
     def start(self, learner: Learner, tutor: Any) -> None:
         if self.babbling is not None:
             learn_examples(learner, self.babbling(self.tube, generator_for(self.seed, "babbling")))
@@ -96,7 +99,7 @@ class ActivePractice(Practice):
         imitations, _, lengths = lesson.spoken
         goals = learner.ear.mel(lesson.goals.audio, self.tube.sample_lengths(lengths))
         if self.babbling is None and not self.memory.numel() and lesson.tutor.examples_each:
-            self.memory = lesson.tutor.examples().articulation[None]
+            self.memory = tutor_examples(learner, lesson.tutor).articulation[None]
 
         def improve(member: int, groups: Tensor) -> Tensor:
             memory, results = self.memory[member % len(self.memory)].to(goals), []

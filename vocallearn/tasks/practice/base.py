@@ -49,9 +49,13 @@ class Practice(nn.Module, ABC):
                 "otherwise use practice=gradient or practice=rls"
             )
 
+    def embody(self, learner: Learner) -> None:
+        """Put the learner's muscles, if it has any, in front of each synthesizer."""
+        self.body = learner.embodied(self.body)
+
     def start(self, learner: Learner, tutor: Any) -> None:
         """Make the initial models, from nothing but the arguments."""
-        learn_examples(learner, tutor.examples())
+        learn_examples(learner, tutor_examples(learner, tutor))
 
     @abstractmethod
     def forward(self, learner: Learner, lesson: Lesson) -> None:
@@ -68,7 +72,7 @@ class LearnFromImitations(Practice):
     def forward(self, learner: Learner, lesson: Lesson) -> None:
         assert lesson.spoken is not None
         articulation, features, lengths = lesson.spoken
-        if not isinstance(self.body, VocalTractLab):
+        if not isinstance(getattr(self.body, "synthesizer", self.body), VocalTractLab):
             features = torch.stack([map_distributed(self.body.features, member, lengths) for member in articulation])
         learner.learn([Pairs(articulation, features, lengths).own_share()], distributed=True)
 
@@ -84,6 +88,10 @@ class TubePractice(Practice):
             raise InputError(f"a practice needs examples above 0, or imitation; got {examples=}")
         self.tube, self.examples, self.imitation = body, examples, imitation
 
+    def embody(self, learner: Learner) -> None:
+        if learner.body is not None:
+            raise InputError("body=muscles goes with practice=active or practice=imitation")
+
     def start(self, learner: Learner, tutor: Tutor) -> None:
         """Set the scales and the prior. A reservoir also learns these pairs, since it can say nothing without."""
         draws = range(min(_DRAWS_TO_START, tutor.distinct_pairs))
@@ -96,6 +104,16 @@ class TubePractice(Practice):
 
     def pairs(self, learner: Learner, tutor: Tutor, draw: int) -> list[Examples]:
         return [_beside(learner, each) for each in tutor.pairs(learner.ear, draw)]
+
+
+def tutor_examples(learner: Learner, tutor: TutorSyllables) -> Examples:
+    """With the tutor's articulation as this learner would command it."""
+    examples = _beside(learner, tutor.examples())
+    return (
+        examples
+        if learner.body is None
+        else examples._replace(articulation=learner.body.commands(examples.articulation))
+    )
 
 
 def learn_examples(learner: Learner, examples: Examples) -> None:

@@ -1,0 +1,7 @@
+# @package _global_
+perturbation:
+  _target_: vocallearn.simulators.perturbations.JawLoad
+  newtons: 0.06
+  onset: 0.18  # s; the lips close at about 0.25
+data:
+  words: [a b a]
