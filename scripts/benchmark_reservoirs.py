@@ -165,7 +165,9 @@ def measure(case: Case, contender: str, device: str) -> tuple[float, float, np.n
     x = torch.empty(case.batch, case.time, INPUTS).uniform_(-1, 1, generator=generator).to(device)
     y = x[..., :OUTPUTS].roll(1, 1).mul_(x[..., -OUTPUTS:]).add_(x[..., :OUTPUTS])
     networks = [
-        EchoStateNetwork(INPUTS, OUTPUTS, case.units, ridge=RIDGE, generator=generator).to(device)
+        EchoStateNetwork(
+            INPUTS, OUTPUTS, case.units, input_scale=None, bias_scale=0, ridge=RIDGE, generator=generator
+        ).to(device)
         for _ in range(case.reservoirs)
     ]
     probe = torch.nn.functional.pad(networks[-1].reservoir(x[:1, :51])[0], (0, 1), value=1).cpu().double()

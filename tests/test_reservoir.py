@@ -15,6 +15,8 @@ from vocallearn.nn import (
     ensemble,
     ensemble_member,
 )
+from vocallearn.nn.descent import Sequences
+from vocallearn.nn.input_weights import fit_input_weights
 
 RICH = {"leak": 0.6, "bias_scale": 0.5, "input_scale": 0.4, "washout": 3}
 
@@ -220,3 +222,13 @@ def test_autocast_changes_nothing(kind, device):
     with torch.autocast(device.type, torch.bfloat16):
         inside = network.fit(x, x.square())(x)
     assert_close(inside, network.fit(x, x.square())(x))
+
+
+def test_fitted_input_weights_find_a_few_useful_inputs_among_many():
+    x = torch.randn(40, 100, 300) + 1
+    y = (x[..., :1] - 1) + (x[..., :1] - 1) * (x[..., 1:2] - 1).roll(1, 1) / 2 + (x[..., 1:2] - 1)
+    network = EchoStateNetwork(300, 1, 100, spectral_radius=0.6, input_scale=0.1)
+    errors = [(network.fit(x[:30], y[:30])(x[30:]) - y[30:]).square().mean()]
+    fit_input_weights(network, [Sequences(x[:30], y[:30], None, None)], torch.Generator().manual_seed(0))
+    errors.append((network.partial_fit(x[:30], y[:30])(x[30:]) - y[30:]).square().mean())
+    assert errors[1] < 0.3 * errors[0] and network.readout.frames == 3000

@@ -21,6 +21,7 @@ from vocallearn.data.base import BaseCorpus
 from vocallearn.data.corpus import Corpus
 from vocallearn.data.syllables import TutorSyllables
 from vocallearn.errors import InputError
+from vocallearn.simulators import TubeTract
 from vocallearn.tasks.learner import Learner
 
 STORED = Path(__file__).with_name("stored")
@@ -127,6 +128,14 @@ def test_a_stored_controller_opens_and_other_files_are_refused(tmp_path):
     }.items():
         with pytest.raises(InputError, match=message):
             Learner.load(path)
+
+
+def test_a_controller_of_version_2_and_tube_weights_of_version_1_open_whole():
+    expected, motion = torch.load(STORED / "expected-body-v2.pt"), torch.load(STORED / "expected-v1.pt")["motion"]
+    activation = Controller.load(STORED / "controller-v2.ckpt").network(motion)
+    assert_close(activation, expected["activation"], atol=1e-4, rtol=0)
+    power = TubeTract(STORED / "tube-v1.safetensors").mel_power(expected["parameters"])
+    assert_close(power, expected["power"], atol=0, rtol=1e-2)
 
 
 def all_end(workers):

@@ -1,6 +1,6 @@
 """Practice in closed form: a reservoir learns by block RLS from examples, and from its polished imitations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,10 @@ from vocallearn.data.tutor import Tutor
 from vocallearn.distributed import own_share
 from vocallearn.errors import InputError
 from vocallearn.nn import EchoStateNetwork
+from vocallearn.nn.descent import Sequences
+from vocallearn.nn.input_weights import fit_input_weights
 from vocallearn.padding import pad
+from vocallearn.seeding import generator_for
 from vocallearn.simulators import Synthesizer
 from vocallearn.tasks.imitator import ImitationSettings, Imitator
 from vocallearn.tasks.learner import Learner
@@ -27,6 +30,7 @@ class RLSPractice(TubePractice):
         imitation: keywords of `Imitator`, whose attempts at the clips are the answers to learn. None: no clips.
         share: an iteration's weight beside all that was learnt before; by default every frame weighs the same.
         teacher: a stored learner that makes the attempts in place of this one (distillation).
+        fit_inputs: the first iteration starts afresh, with `fit_input_weights`. Its draws are held in memory for that.
     """
 
     def __init__(
@@ -37,24 +41,34 @@ class RLSPractice(TubePractice):
         imitation: ImitationSettings | None = None,
         share: float | None = None,
         teacher: str | Path | None = None,
+        fit_inputs: bool = False,
     ) -> None:
         super().__init__(body, examples, imitation)
         if clips < 0 or (clips > 0) != (imitation is not None) or (teacher is not None and not clips):
             raise InputError(f"clips above 0 and imitation go together, and a teacher needs both; got {clips=}")
         if share is not None and not share > 0:
             raise InputError(f"share must be over 0, got {share}")
-        self.clips, self.share = clips, share
+        self.clips, self.share, self.fit_inputs = clips, share, fit_inputs
         self.teacher = None if teacher is None else Imitator(Learner.load(teacher), self.tube, **imitation or {})
 
     def check(self, learner: Learner, tutor: Tutor) -> None:
         if not all(isinstance(model, EchoStateNetwork) for model in learner.models.values()):
             raise InputError("this learner's network learns by gradient descent: use practice=gradient")
-        if len(learner.members) > 1 and self.clips:
+        if len(learner.members) > 1 and (self.clips or self.fit_inputs):
             raise InputError("practice=rls imitates with one reservoir, not an ensemble; use a sweep for several")
 
     @torch.no_grad()
     def forward(self, learner: Learner, lesson: Lesson) -> None:
-        learner.learn(self._blocks(learner, lesson), self.share, distributed=True)
+        blocks: Iterable[Pairs] = self._blocks(learner, lesson)
+        if self.fit_inputs and lesson.iteration == 0:
+            blocks = list(blocks)
+            scaled = [
+                Sequences(learner.sound_scaler(y), learner.folded(learner.articulation_scaler(x)), lengths, None)
+                for x, y, lengths, _, models in blocks
+                if "inverse" in models
+            ]
+            fit_input_weights(learner.models["inverse"], scaled, generator_for("input weights"))
+        learner.learn(blocks, self.share, distributed=True)
 
     def _blocks(self, learner: Learner, lesson: Lesson) -> Iterator[Pairs]:
         def draws(count: int) -> Any:
