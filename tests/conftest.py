@@ -16,7 +16,9 @@ hypothesis.settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
-    os.environ["VOCALLEARN_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    """Empty at the start, and shared by parallel workers."""
+    folder = tmp_path_factory.getbasetemp()
+    os.environ["VOCALLEARN_CACHE"] = str((folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "cache")
 
 
 @pytest.fixture(autouse=True)

@@ -176,3 +176,9 @@ def test_the_wheel_holds_the_configs_templates_and_weights(tmp_path):
     shipped = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
     for folder, prefix in (("vocallearn", ""), ("conf", "vocallearn/")):
         assert {prefix + path.relative_to(source).as_posix() for path in (source / folder).rglob("*.*")} <= shipped
+
+
+@pytest.mark.parametrize("name", ["cuda:99", "abacus", "meta"])
+def test_a_device_that_cannot_do_the_job_is_refused(name, talks, tmp_path, capsys):
+    assert run("imitate", talks, "--device", name, "--out", tmp_path / "out") == 1
+    assert f"on the device '{name}'" in capsys.readouterr().err and not (tmp_path / "out").exists()

@@ -24,6 +24,16 @@ def test_an_example_prints_what_the_page_says(code, output, capsys, tmp_path, mo
     assert capsys.readouterr().out == output
 
 
+@pytest.mark.parametrize(
+    "code", re.findall(r"```python\n(.*?)```", (ROOT / "docs/lightning.md").read_text(), re.DOTALL)
+)
+def test_a_user_s_model_ear_or_corpus_takes_15_lines_and_learns(code, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(code, names := {"__name__": "example"})
+    before, after = (each[0]["inverse_mse"] for each in names["task"].history)
+    assert after < before and sum(map(bool, code.splitlines())) <= 15
+
+
 def test_the_example_of_a_user_s_simulator_and_strategy_runs(tmp_path, monkeypatch):
     page = (ROOT / "docs/configuration.md").read_text()
     for name, content in re.findall(r"```\w+\n# file: (\S+)\n(.*?)```", page, re.DOTALL):

@@ -16,6 +16,7 @@ from torch.testing import assert_close
 
 from vocallearn.checkpoint import CHECKPOINT, export, read_checkpoint
 from vocallearn.cli.main import main
+from vocallearn.cli.stored_config import format_settings, read_settings
 from vocallearn.control.controller import Controller
 from vocallearn.data.base import BaseCorpus
 from vocallearn.data.corpus import Corpus
@@ -341,3 +342,13 @@ def test_one_changed_float_makes_a_checkpoint_damaged(tmp_path):
 def test_a_stored_config_runs_no_foreign_code_and_names_its_mistakes(old, new, message, refined, tmp_path, capsys):
     (tmp_path / "config.yaml").write_text((refined / "config.yaml").read_text().replace(old, new))
     assert run("resume", tmp_path) == 1 and message in capsys.readouterr().err
+
+
+def test_a_requeued_job_goes_on_with_its_own_run_and_no_other(refined, tmp_path, monkeypatch):
+    out, arguments = tmp_path / "run", ["train", *TINY_ACTIVE, f"out={tmp_path / 'run'}"]
+    shutil.copytree(refined, out, ignore=shutil.ignore_patterns("metrics.json"))
+    (out / "config.yaml").write_text(format_settings(read_settings(out / "config.yaml") | {"out": str(out)}))
+    assert run(*arguments) == 1
+    monkeypatch.setenv("SLURM_RESTART_COUNT", "1")
+    assert run(*arguments, "seed=1") == 1
+    assert run(*arguments) == 0 and metrics(out) == metrics(refined)

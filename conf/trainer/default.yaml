@@ -1,4 +1,4 @@
 _target_: lightning.Trainer
-accelerator: auto  # a GPU where there is one
+accelerator: auto  # CUDA where it works, or else the CPU
 devices: 1  # more than one: DDP
 num_nodes: 1

@@ -40,7 +40,8 @@ def main(arguments: list[str]) -> int:
     inputs.paths = list(references)
     if not references:
         raise InputError("there is nothing to score")
-    whisper = Whisper(options.recogniser, build.device()) if any(text for text, _ in references.values()) else None
+    options.device = str(device := build.device(options.device))
+    whisper = Whisper(options.recogniser, device) if any(text for text, _ in references.values()) else None
     if whisper and options.language:
         whisper.check_language(options.language)
     mimic = Mimic(options)
@@ -102,6 +103,7 @@ def _write(options: argparse.Namespace, files: list[Scored], details: Page, prob
         "model": str(options.model or "pretrained"),
         "fast": options.fast,
         "muscles": options.muscles,
+        "device": options.device,
     }
     metrics = summary(files) | settings | {"problems": problems}
     write_records(options.out / "files.csv", [each.row() for each in files])

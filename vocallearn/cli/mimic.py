@@ -54,6 +54,7 @@ def add_learner_options(parser: argparse.ArgumentParser) -> None:
         "--muscles", action="store_true", help="speak through the muscles, and write <stem>.muscles.csv"
     )
     parser.add_argument("--controller", type=Path, metavar="RUN_DIR", help="a tracking run's, for --muscles")
+    build.add_device_option(parser)
 
 
 class Mimic:
@@ -62,7 +63,7 @@ class Mimic:
     def __init__(self, options: argparse.Namespace, simulator: str = "vtl") -> None:
         if options.controller and not options.muscles:
             raise InputError("--controller is for --muscles")
-        self.voice, self.device = VocalTractLab(), build.device()
+        self.voice, self.device = VocalTractLab(), build.announced_device(options.device)
         self.body = (Muscles.load(options.controller), Controller.load(options.controller)) if options.muscles else None
         self.simulator = self.voice if simulator == "vtl" else TubeTract().to(self.device)
         learner = Learner.load(options.model, options.member, self.voice.speaker.digest, options.ear)

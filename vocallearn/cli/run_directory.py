@@ -12,7 +12,7 @@ from lightning.pytorch.utilities import rank_zero_only
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from vocallearn.checkpoint import CHECKPOINT, CheckpointFiles
-from vocallearn.cli.build import instantiate
+from vocallearn.cli.build import device, instantiate
 from vocallearn.cli.main import Terminated, quieten_lightning
 from vocallearn.cli.stored_config import CONFIG, Settings, format_settings
 from vocallearn.data.tutor import Tutor
@@ -77,6 +77,9 @@ def run_experiment(config: Settings, folder: Path) -> float | None:
     shown = {key: value for key, value in config.items() if key != "task"}
     directory = RunDirectory(folder, f"{config['name']}, seed {config['seed']}", shown, config["export"])
     trainer = _trainer(config["trainer"], directory, task.epochs(data))
+    directory.settings = shown | {"device": str(trainer.strategy.root_device)}
+    if _leads():
+        print(f"Device: {trainer.strategy.root_device}", flush=True)
     try:
         trainer.fit(task, datamodule=data, ckpt_path=folder / CHECKPOINT if (folder / CHECKPOINT).exists() else None)
     except SIGTERMException:  # its exit code would be 0
@@ -103,7 +106,10 @@ def _trainer(node: Settings, directory: RunDirectory, epochs: int) -> Any:
     settings: Settings = {"enable_progress_bar": False, "enable_model_summary": False}
     if node["devices"] != 1 or node["num_nodes"] != 1:  # spawned processes get the objects, and do not run Hydra
         settings["strategy"] = "ddp" if SLURMEnvironment.detect() or TorchElasticEnvironment.detect() else "ddp_spawn"
-    build = instantiate(settings | {key: value for key, value in node.items() if key not in extras}, _partial_=True)
+    settings |= {key: value for key, value in node.items() if key not in extras}
+    if settings.get("accelerator", "auto") == "auto":  # Lightning's own choice may be one that cannot do the job
+        settings["accelerator"] = device().type
+    build = instantiate(settings, _partial_=True)
     return build(
         max_epochs=epochs,
         logger=[directory.logger, *logger],

@@ -11,7 +11,7 @@ from vocallearn.features.mel import FRAME_RATE
 from vocallearn.formats.audio import container_of, write_audio
 from vocallearn.formats.tract_sequence import STATE_RATE
 from vocallearn.resampling import resample_frames
-from vocallearn.simulators import Muscles, MuscleTract, VocalTractLab
+from vocallearn.simulators import Muscles, MuscleTract, Synthesizer, VocalTractLab
 from vocallearn.simulators.tube import tube_for
 from vocallearn.simulators.vtl.utterance_files import TABLES, excesses, read_utterance
 
@@ -26,15 +26,18 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--speaker", type=Path, metavar="FILE", help="a VocalTractLab speaker file; default: JD3")
     parser.add_argument("--weights", type=Path, metavar="FILE", help="the tube's weights for that speaker")
     parser.add_argument("--controller", type=Path, metavar="RUN_DIR", help="that wrote a table of muscles")
+    build.add_device_option(parser)
     options = parser.parse_args(arguments)
     if options.out.exists():
         raise InputError(f"{options.out} already exists and is left as it is; choose another --out")
-    if options.weights and options.simulator != "tube":
-        raise InputError("--weights is for --simulator tube")
+    if (options.weights or options.device not in (None, "cpu")) and options.simulator != "tube":
+        raise InputError(f"{'--weights' if options.weights else '--device'} is for --simulator tube")
     container_of(options.out)
     rate = FRAME_RATE if options.file.suffix.lower() in TABLES else STATE_RATE
     voice = VocalTractLab(options.speaker, rate, any_pitch=options.simulator == "vtl")
-    simulator = voice if options.simulator == "vtl" else tube_for(voice, options.weights).to(build.device())
+    simulator: Synthesizer = voice
+    if options.simulator == "tube":
+        simulator = tube_for(voice, options.weights).to(build.announced_device(options.device))
     if rate == FRAME_RATE and has_muscles(options.file):
         parameters = read_muscles(options.file, MuscleTract(voice, Muscles.load(options.controller)).muscles, voice)
     elif options.controller:

@@ -44,7 +44,9 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--sensors", type=_sensors, metavar="UL=8,LL=9,...", help="their numbers from 1, or names")
     parser.add_argument("--rate", type=float, metavar="HZ", help="of files that do not say it")
+    build.add_device_option(parser)
     options = parser.parse_args(arguments)
+    device = build.announced_device(options.device)
     inputs = Inputs(options.files, ema_under, "EMA")
     recordings = [recording for _, recording in inputs.read(lambda path: read_ema(path, options.sensors, options.rate))]
     if not recordings:
@@ -56,11 +58,11 @@ def main(arguments: list[str]) -> int:
     corpus = EmaCorpus("the given EMA", {"speaker": stretches}, problems)
     corpus.absent = tuple(sorted({name for recording in recordings for name in recording.absent}))
 
-    controller = (Controller.load(options.model) if options.model else Controller()).to(build.device())
+    controller = (Controller.load(options.model) if options.model else Controller()).to(device)
     task = Tracking(controller, baselines=options.model is None)
     with torch.no_grad():
         folds = [task.score_stored(Stretches.of(stretches))] if options.model else task.fit_all(EmaFolds(corpus))
-        metrics = tracking_metrics(folds, CONTROLLER, corpus.absent) | {"data": corpus.summary()}
+        metrics = tracking_metrics(folds, CONTROLLER, corpus.absent) | {"data": corpus.summary(), "device": str(device)}
         page = tracking_report("Tracking", metrics)
         for index, recording in enumerate(recordings):
             stem, (motion, clear) = (

@@ -13,8 +13,8 @@ from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from vocallearn.cli.implied import implied_choices
-from vocallearn.cli.run_directory import check_unused, new_run, run_experiment
-from vocallearn.cli.stored_config import resolved, settings_of
+from vocallearn.cli.run_directory import check_unused, new_run, owned, run_experiment
+from vocallearn.cli.stored_config import CONFIG, Settings, read_settings, resolved, settings_of
 from vocallearn.cli.validation import check_settings, check_used
 from vocallearn.errors import InputError
 
@@ -55,8 +55,15 @@ def _run(config: DictConfig) -> Any:
         config.out = _escaped(job.runtime.output_dir)
     check_used(config, job.overrides.task)
     check_settings(resolved(settings := settings_of(config)))
-    with new_run(folder := Path(settings["out"]), settings):
+    folder = Path(settings["out"])
+    with owned(folder) if _requeued(folder, settings) else new_run(folder, settings):
         return run_experiment(resolved(settings), folder)
+
+
+def _requeued(folder: Path, settings: Settings) -> bool:
+    """Slurm starts a preempted job again with the same arguments, and that goes on with its own run."""
+    again = int(os.environ.get("SLURM_RESTART_COUNT", 0)) > 0
+    return again and (folder / CONFIG).exists() and read_settings(folder / CONFIG) == settings
 
 
 def _literal_paths(argument: str) -> str:
