@@ -1,11 +1,13 @@
 # One image for CPU and CUDA: torch's wheel brings the CUDA libraries, and the host brings the driver.
-#   docker build -f docker/Dockerfile -t vocallearn .
+#   docker build --platform linux/amd64 -f docker/Dockerfile -t vocallearn .
 FROM python:3.11-slim
 
 COPY . /source
 RUN pip install --no-cache-dir /source && rm -rf /source
 
 ENV VOCALLEARN_CACHE=/project/.cache HF_HOME=/project/.cache/huggingface MPLCONFIGDIR=/tmp/matplotlib
+# For a user that the image has no entry for.
+ENV HOME=/tmp USER=vocallearn
 WORKDIR /project
 ENTRYPOINT ["vocallearn"]
 CMD ["train"]

@@ -4,6 +4,9 @@ services:
   cpu: &vocallearn
     build: {context: .., dockerfile: docker/Dockerfile}
     image: vocallearn
+    platform: linux/amd64  # VocalTractLab has no wheel for Linux on Arm
+    shm_size: 2gb  # for DDP
+    user: "${HOST_USER:-1000:1000}"  # owns what is written: export HOST_USER=$(id -u):$(id -g)
     volumes: ["..:/project"]
   gpu:
     <<: *vocallearn
