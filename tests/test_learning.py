@@ -6,6 +6,7 @@ from hydra import compose, initialize_config_module
 
 from vocallearn.cli.build import instantiate
 from vocallearn.cli.stored_config import resolved, settings_of
+from vocallearn.data.base import BaseCorpus
 
 SMALL = [
     *("data.corpus.consonants=[b,d,g,z]", "data.corpus.vowels=[a,i,u]", "name=small", "practice.budget=0"),
@@ -30,7 +31,8 @@ def test_practice_raises_the_accuracy_of_unseen_consonants(history):
     assert after["consonant_accuracy"] >= max(0.75, before["consonant_accuracy"] + 0.25)
 
 
-def test_a_babbler_learns_vowels_and_consonants_from_sound_alone(history):
+def test_a_babbler_learns_vowels_and_consonants_from_sound_alone(history, monkeypatch):
+    monkeypatch.delattr(BaseCorpus, "examples")
     before, after = history("experiment=babble", "iterations=1", "practice.babbling.utterances=100")
     assert after["inverse_mse"] < 0.7 * before["inverse_mse"]
     assert after["vowel_accuracy"] >= 0.75 and after["consonant_accuracy"] > before["consonant_accuracy"]

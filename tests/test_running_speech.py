@@ -163,7 +163,7 @@ def test_the_same_groups_drive_the_syllables(encoder, tmp_path):
         ("data=recordings start_from=RUN practice=active", "is for data=syllables"),
         ("data=recordings start_from=RUN simulator=vtl", "simulator=tube"),
         ("data=recordings start_from=RUN floor_db=80", "floor_db"),
-        ("data=recordings experiment=refine", "does not take this data"),
+        ("data=recordings experiment=refine", "is for data=syllables"),
         ("practice=gradient", "use practice=rls"),
         ("experiment=pretrain ear=mfcc model.inverse.hidden_size=[8,9]", "model.inverse.hidden_size"),
     ],

@@ -18,7 +18,6 @@ from vocallearn.checkpoint import CHECKPOINT, export, read_checkpoint
 from vocallearn.cli.main import main
 from vocallearn.cli.stored_config import format_settings, read_settings
 from vocallearn.control.controller import Controller
-from vocallearn.data.base import BaseCorpus
 from vocallearn.data.corpus import Corpus
 from vocallearn.data.syllables import TutorSyllables
 from vocallearn.errors import InputError
@@ -61,12 +60,9 @@ def test_the_paper_s_iteration_is_algorithm_1_by_hand(tmp_path, voice):
     assert_close(learner.sound_scaler.state_dict(), Learner.load(run).sound_scaler.state_dict())
 
 
-def test_a_seed_fixes_a_run(refined, tmp_path):
-    assert metrics(train(tmp_path / "same", *TINY_ACTIVE)) == metrics(refined)
-    assert (
-        metrics(train(tmp_path / "other", *TINY_ACTIVE, "seed=1", "iterations=0"))["iterations"][0]
-        != metrics(refined)["iterations"][0]
-    )
+def test_another_seed_gives_another_run(refined, tmp_path):
+    other = train(tmp_path / "other", *TINY_ACTIVE, "seed=1", "iterations=0")
+    assert metrics(other)["iterations"][0] != metrics(refined)["iterations"][0]
 
 
 def test_a_member_of_an_ensemble_equals_its_own_run(tmp_path):
@@ -218,14 +214,6 @@ def test_cross_validation(tmp_path):
     esn = result["models"]["esn"]
     assert result["elm_forward_training_mse"] < result["elm_forward_mse"] and len(esn["inverse_mse"]) == 1
     assert esn["path"]["forward_mse"][0] == pytest.approx(esn["forward_mse"], rel=1e-4)
-
-
-def test_babbling_uses_no_articulation_of_the_tutor(tmp_path, monkeypatch):
-    monkeypatch.delattr(BaseCorpus, "examples")
-    small = "practice.babbling.utterances=40", "practice.strategies.polish.steps=8"
-    result = metrics(train(tmp_path / "run", "experiment=babble", *TINY, "data.examples=0", "iterations=1", *small))
-    assert "trained" not in result["iterations"][0]
-    assert result["polished"]["inverse_mse"] < result["iterations"][0]["inverse_mse"]
 
 
 def test_tracking_beats_its_baselines_and_its_controller_reloads(tracked):

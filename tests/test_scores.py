@@ -75,6 +75,7 @@ def same_sound(path, score):
         read_audio(path.with_suffix(".wav"), 44_100),
         torch.from_numpy(library.gesture_file_to_audio(str(score))),
     )
+    theirs = theirs - theirs.mean()  # as `read_audio` does
     spectra = [log_mel(MelPower()(each[None, : min(len(ours), len(theirs))].float())) for each in (ours, theirs)]
     return abs(len(ours) - len(theirs)) < 441 and (spectra[0] - spectra[1]).abs().mean() < 0.5
 

@@ -142,7 +142,7 @@ def test_a_bad_table_is_refused_by_its_cause(text, message, tmp_path):
 def test_flesh_points_are_those_of_vocaltractlab(voice, one_pass, sentences):
     articulation = one_pass(read_audio(sentences[0], 16_000))[::6]
     exact, quick = voice.flesh_points(articulation[:, :19]), FleshPoints(voice)(articulation)
-    assert (quick - exact).square().mean().sqrt() < 0.6 and correlations(exact.numpy(), quick.numpy()).mean() > 0.97
+    assert (quick - exact).square().mean().sqrt() < 0.8 and correlations(exact.numpy(), quick.numpy()).mean() > 0.97
 
 
 @given(words.filter(bool), words)

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import InterpolationKeyError, OmegaConfBaseException
 
 from vocallearn.errors import InputError
 from vocallearn.formats.text import read_text
@@ -29,7 +29,11 @@ _RENAMED = {
 
 
 def settings_of(config: DictConfig) -> Settings:
-    settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    try:
+        settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    except InterpolationKeyError as error:
+        group, cause = str(error.full_key).split(".")[0], str(error).splitlines()[0]
+        raise InputError(f"experiment={config.name} does not take this {group} ({error.full_key}: {cause})") from None
     return {"format_version": CONFIG_VERSION} | settings | {"task": OmegaConf.to_container(config.task)}
 
 
