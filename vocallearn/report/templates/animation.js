@@ -15,7 +15,7 @@ for (const box of document.querySelectorAll(".animation")) {
   };
   const INK = "#1c2530", GREY = "#4a5868", RED = "#c8553d", BLUE = "#2a6fb0", ZOOM = 3.3, LEFT = 670, WIDTH = 320;
   const label = (x, y, text, more) => add("text", {x, y, fill: GREY, "font-size": 13, ...more}, text);
-  const place = ([x, y]) => [85 + ZOOM * x, 110 - ZOOM * y];
+  const place = ([x, y]) => [115 + ZOOM * x, 110 - ZOOM * y];
 
   // VocalTractLab draws the tongue as its seventh line, the tongue's side as its eighth, and then the teeth.
   const pen = (i, count) => i == (count > 2 ? 6 : 1) ? {stroke: RED, "stroke-width": 3}
