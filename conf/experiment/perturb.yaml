@@ -12,11 +12,11 @@ data:
   baseline: 5  # trials
   perturbed: 30
   after: 20
-hearing: 0.55  # its weight beside touch; fitted so that 25 to 30% of a 100 Hz shift of F1 is compensated
+hearing: 0.41  # its weight beside touch; fitted so that 25 to 30% of a 100 Hz shift of F1 is compensated
 forgetting: 0.75  # of RLS, from trial to trial
 gains: [25, 30, 0.01]  # K_p, K_i and K_d
 delay: 0.0  # s, of the felt position
 law:
   _target_: vocallearn.control.loop.AdaptiveLaw
-  rate: 0.002
+  rate: 0.01
   normalised: true

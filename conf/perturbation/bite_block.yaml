@@ -1,6 +1,7 @@
 # @package _global_
 perturbation:
   _target_: vocallearn.simulators.perturbations.BiteBlock
-  height: [-2.0, 2.0, -4.0]  # mm above the jaw's mean: a thick block for close vowels, and a thin one for /a/
+  height: [-1.0, 2.0, -4.0]  # mm above the jaw's mean: a thick block for close vowels, and a thin one for /a/
 data:
   words: [i, a, u]
+  perturbed: 50

@@ -19,8 +19,8 @@ from vocallearn.simulators.perturbations import Perturbation
 from vocallearn.tasks.motor import desired_motion
 
 _SOFT_AREA = 0.3  # cm^2 added before the logarithm, so that touch is finest in a constriction
-_PROBE = 0.01  # of activation, for finite differences
-_DAMPING, _EFFORT = 0.3, 0.003  # the prices of a step in activation, and of the correction itself
+_PROBE = 0.02  # of activation, for finite differences
+_DAMPING, _EFFORT = 0.1, 0.003  # the prices of a step in activation, and of the correction itself
 _FREQUENCIES = torch.arange(100.0, 3500, 10)
 
 
@@ -50,7 +50,7 @@ class AdaptiveSpeaker(nn.Module):
 
     def __init__(
         self,
-        hearing: float = 0.55,
+        hearing: float = 0.41,
         forgetting: float = 0.75,
         gains: Sequence[float] = (25, 30, 0.01),
         delay: float = 0.0,
@@ -60,7 +60,7 @@ class AdaptiveSpeaker(nn.Module):
         if not 0 <= hearing <= 1 or len(gains) != 3:
             raise InputError(f"needs hearing from 0 to 1, and three gains; got {hearing=}, {gains=}")
         self.hearing, self.forgetting, self.gains, self.delay = hearing, forgetting, Gains(*gains), delay
-        self.law, self.voice = law or AdaptiveLaw(0.002), VocalTractLab()
+        self.law, self.voice = law or AdaptiveLaw(0.01), VocalTractLab()
         self.muscles, self.controller = Muscles.load(), Controller.load()
         self.tube = TubeTract()
 
