@@ -99,7 +99,8 @@ class AdaptiveSpeaker(nn.Module):
             slopes = slopes * (trial.activation[now][..., None].frac() > 0)  # a saturated muscle can do no more
             pull = slopes @ (usual - sensed)[..., None] - _EFFORT * correction.cpu()[..., None]
             step = torch.linalg.solve(slopes @ slopes.mT + _DAMPING * torch.eye(len(MUSCLES)), pull)[..., 0]
-            self.corrections.partial_fit(words, correction + step.to(correction))
+            # By moments, since a checkpoint does not keep the inverse that updates on single frames go on from.
+            self.corrections.partial_fit_moments(self.corrections.moments_of(words, correction + step.to(correction)))
         return trial
 
     def _jacobian(self, free: Tensor, position: Tensor, perturbation: Perturbation) -> Tensor:
