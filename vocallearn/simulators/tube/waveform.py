@@ -10,6 +10,7 @@ from vocallearn.simulators.tube.spectrum import Envelopes, sample_envelope
 
 _SIZE = 1024  # samples filtered for each frame; 2 hops of the result are kept
 _AHEAD = 2 * HOP  # of them lie after the frame
+_FRAMES_AT_ONCE = 4096  # bounds the memory of a long sound
 _FLUTTER_RATES = (12.7, 7.1, 4.7)  # Hz, of Klatt's quasi-random drift of f0
 _FIRST_PULSE = 0.6  # of a period: when the folds first close
 
@@ -23,10 +24,15 @@ def render(envelopes: Envelopes, flutter: Tensor, generator: torch.Generator) ->
     bins = torch.fft.rfftfreq(_SIZE, 1 / ANALYSIS_RATE).to(envelopes.f0)
     pulses = _pulse_train(envelopes.f0, flutter)
     noise = (torch.rand(pulses.shape[1], generator=generator).to(pulses) - 0.5) * math.sqrt(12)
-    voice_gain, noise_gain = (sample_envelope((x + 1e-20).log(), bins) / 2 for x in envelopes[:2])
-    spectra = _spectra(pulses) * _minimum_phase(voice_gain) + _spectra(noise) * noise_gain.exp()
-    centre = _SIZE - _AHEAD
-    fading_in, fading_out = torch.fft.irfft(spectra)[..., centre - HOP : centre + HOP].chunk(2, -1)
+
+    def filtered(voice: Tensor, hiss: Tensor, voiced: Tensor, unvoiced: Tensor) -> Tensor:
+        voice_gain, noise_gain = (sample_envelope((x + 1e-20).log(), bins) / 2 for x in (voiced, unvoiced))
+        spectra = torch.fft.rfft(voice) * _minimum_phase(voice_gain) + torch.fft.rfft(hiss) * noise_gain.exp()
+        return torch.fft.irfft(spectra)[..., _SIZE - _AHEAD - HOP : _SIZE - _AHEAD + HOP].contiguous()
+
+    frames = pulses.unfold(-1, _SIZE, HOP), noise.unfold(-1, _SIZE, HOP), *envelopes[:2]
+    parts = map(filtered, *(each.split(_FRAMES_AT_ONCE, -2) for each in frames))
+    fading_in, fading_out = torch.cat(list(parts), 1).chunk(2, -1)
     ramp = torch.sin(torch.arange(HOP).to(pulses) * (math.pi / 2 / HOP)).square()
     return torch.lerp(fading_out[:, :-1], fading_in[:, 1:], ramp).flatten(1)
 
@@ -42,10 +48,6 @@ def _pulse_train(f0: Tensor, flutter: Tensor) -> Tensor:
     count = 2 * (0.5 / rate.detach()).floor() + 1
     pulses = (count * torch.sinc(count * cycle) / torch.sinc(cycle) - 1) * rate.sqrt()
     return nn.functional.pad(pulses.to(f0.dtype), (_SIZE - _AHEAD, 0))
-
-
-def _spectra(signal: Tensor) -> Tensor:
-    return torch.fft.rfft(signal.unfold(-1, _SIZE, HOP))
 
 
 def _minimum_phase(log_gain: Tensor) -> Tensor:
