@@ -18,8 +18,8 @@ from vocallearn.formats.tract_sequence import TRACT_VALUES
 from vocallearn.phonetics.phones import NO_CONSONANT
 from vocallearn.simulators import TubeTract, VocalTractLab
 from vocallearn.tasks.imitator import Imitator
+from vocallearn.tasks.judge import scorer_for
 from vocallearn.tasks.learner import Learner
-from vocallearn.tasks.syllable_exam import scorer_for
 
 Syllable = tuple[str, str]
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from vocallearn.errors import InputError
+from vocallearn.errors import InputError, checking_values
 
 
 def check_lengths(x: Tensor, lengths: Tensor | None) -> Tensor | None:
@@ -12,7 +12,8 @@ def check_lengths(x: Tensor, lengths: Tensor | None) -> Tensor | None:
         return None
     lengths = torch.as_tensor(lengths, device=x.device)
     batch, time = x.shape[-3:-1]
-    if lengths.shape != (batch,) or lengths.is_floating_point() or ((lengths < 1) | (lengths > time)).any():
+    outside = checking_values.get() and ((lengths < 1) | (lengths > time)).any()
+    if lengths.shape != (batch,) or lengths.is_floating_point() or outside:
         raise InputError(f"lengths must be {batch} whole numbers from 1 to {time}, got {lengths}")
     return lengths
 

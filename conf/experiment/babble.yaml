@@ -11,6 +11,7 @@ model:
     forgetting: 0.6  # so that babbling, and then early attempts, give way to better ones
 practice:
   budget: 16
+  rounds: 1
   babbling:
     _target_: vocallearn.tasks.practice.babbling.Babbling
     voice: ${voice}

@@ -9,5 +9,5 @@ defaults:
   - override /practice: active
   - override /task: refinement
 
-iterations: 4
+iterations: 2
 components: 1  # of the Gaussian mixture that is the prior over postures

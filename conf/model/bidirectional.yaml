@@ -17,4 +17,5 @@ inverse:
   leak: 0.35
   bias_scale: 1.0
   washout: 6
+  forgetting: 0.8  # at each round of practice, so that early attempts give way to better ones
   ridge: 1.0

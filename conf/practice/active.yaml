@@ -5,12 +5,13 @@ tube:
   voice: ${voice}
   weights: ${weights}
 seed: ${seed}
-budget: 32  # attempts in each iteration that `simulator` speaks
+budget: 0  # attempts in each iteration that `simulator` speaks; a tube that fits badly needs some
 selectivity: 3.0
 channel: 0
 rehearsal:
   posture_weight: 0.1
   smoothness_weight: 3.0
+rounds: 4  # of learning on each iteration's goals; later ones start from the new imitation, without recall
 # Run in this order. Set one to null to leave it out, or add your own with +practice.strategies.NAME._target_=...
 strategies:
   recall:
@@ -22,5 +23,5 @@ strategies:
       rate: 0.05
   polish:
     _target_: vocallearn.tasks.practice.strategies.Polish
-    steps: 30
-    rate: 0.04
+    steps: 10
+    rate: 0.05

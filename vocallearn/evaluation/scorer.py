@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -11,9 +12,8 @@ from vocallearn.features import MFCC, MelPower, RangeScaler
 from vocallearn.features.mel import FLOOR_DB, FRAME_RATE
 from vocallearn.padding import frame_mask, zero_padding
 from vocallearn.seeding import generator_for
-from vocallearn.storage import Cache, fingerprint
 
-_LISTENER_RECIPE = 1  # raise it when the listener's training changes, so that cached ones are not used
+_BASELINES = ("mean_frame_mse", "same_syllable_mse", "other_syllable_mse")
 _CLEAR_CHANGE = 0.25  # in the listener's probability of the right syllable
 
 
@@ -44,41 +44,54 @@ class Scorer(nn.Module):
     """A listener and a scale for the errors, both made from tutor audio that no learner ever hears.
 
     Args:
-        audio: `(variants, items, samples)` at 44.1 kHz. The last `held_out` variants only test the listener.
         labels: `(items, kinds)` indices, for each of `kinds`.
-        lengths: `(variants, items)` frames.
         warp: the tutor's tract length over the learner's. Errors are measured at the learner's scale.
         floor_db: of the features that the errors compare.
-        scale: batches of audio whose features' range is the errors' scale; by default `audio`.
     """
 
     labels: Tensor
+    accuracies: Tensor  # (kinds,) of the listener, on held-out tutor audio
+    baseline_errors: Tensor
 
-    def __init__(
-        self,
-        audio: Tensor,
-        labels: Tensor,
-        kinds: Sequence[str],
-        lengths: Tensor,
-        held_out: int,
-        steps: int = 600,
-        warp: float = 1,
-        floor_db: float = FLOOR_DB,
-        scale: Iterable[Tensor] = (),
-    ) -> None:
+    def __init__(self, labels: Tensor, kinds: Sequence[str], warp: float = 1, floor_db: float = FLOOR_DB) -> None:
         super().__init__()
         self.register_buffer("labels", labels, False)
+        self.register_buffer("accuracies", torch.zeros(len(kinds)))
+        self.register_buffer("baseline_errors", torch.zeros(len(_BASELINES)))
         self.kinds, self.ear, self.mel = kinds, MFCC(warp=1 / warp, floor_db=floor_db), MelPower(warp=warp)
+        self.scaler, self._generator = RangeScaler(MFCC.out_features), generator_for("listener")
+        self.listener = Listener((labels.amax(0) + 1).tolist(), self._generator)
+
+    def fit(self, audio: Tensor, lengths: Tensor, held_out: int, steps: int, scale: Iterable[Tensor] = ()) -> Self:
+        """Args:
+        audio: `(variants, items, samples)` at 44.1 kHz. The last `held_out` variants only test the listener.
+        lengths: `(variants, items)` frames.
+        scale: batches of audio whose features' range is the errors' scale; by default `audio`.
+        """
         power = torch.stack([*map(MelPower(), audio)])
         features = torch.stack([*map(self.features, audio, lengths)])
         real = features[frame_mask(lengths.flatten(), features.shape[2]).view(features.shape[:3])]
-        self.scaler = RangeScaler(MFCC.out_features).fit(
-            torch.cat([self.ear(x).flatten(0, 1) for x in scale] or [real])[None]
-        )
-        self.listener = _trained_listener(power[:-held_out], labels, steps)
-        tested = self._verdict(power[-held_out:].flatten(0, 1), torch.arange(len(labels)).repeat(held_out))
-        self.listener_accuracy = {name: right.mean().item() for name, right in tested.correct().items()}
-        self.baselines = self._baselines(features, lengths, real)
+        self.scaler.fit(torch.cat([self.ear(x).flatten(0, 1) for x in scale] or [real])[None])
+        trained = power[:-held_out]
+        self.listener.fit(trained.flatten(0, 1), self.labels.repeat(len(trained), 1), self._generator, steps)
+        tested = self._verdict(power[-held_out:].flatten(0, 1), torch.arange(len(self.labels)).repeat(held_out))
+        self.accuracies = (tested.heard == tested.truth).float().mean(0)
+        self.baseline_errors = self._baselines(features, lengths, real)
+        return self
+
+    def fitted(self) -> dict[str, Tensor]:
+        """The part of the state that `fit` sets."""
+        return {name: value for name, value in self.state_dict().items() if not name.startswith(("ear.", "mel."))}
+
+    @property
+    def listener_accuracy(self) -> dict[str, float]:
+        return {f"{kind}_accuracy": x for kind, x in zip(self.kinds, self.accuracies.tolist(), strict=True)}
+
+    @property
+    def baselines(self) -> dict[str, float]:
+        """Scores that need no learning."""
+        chance = {f"{kind}_chance": 1 / count for kind, count in zip(self.kinds, self.listener.classes, strict=True)}
+        return dict(zip(_BASELINES, self.baseline_errors.tolist(), strict=True)) | chance
 
     def features(self, audio: Tensor, lengths: Tensor | None = None) -> Tensor:
         """The MFCCs of the tutor's `(batch, samples)`, with `lengths` in frames."""
@@ -100,27 +113,13 @@ class Scorer(nn.Module):
         heard = torch.stack([log_p.argmax(-1) for log_p in opinions], -1)
         return Verdict(self.kinds, truth.cpu(), heard.cpu(), torch.cat(right, 1).sum(1).exp().cpu())
 
-    def _baselines(self, features: Tensor, lengths: Tensor, frames: Tensor) -> dict[str, float]:
-        """Scores that need no learning, from `(variants, items, time, 39)` features and their real frames."""
+    def _baselines(self, features: Tensor, lengths: Tensor, frames: Tensor) -> Tensor:
+        """From `(variants, items, time, 39)` features and their real frames."""
 
         def apart(shift: int) -> Tensor:
             return self.error(
                 features[0].roll(shift, 0), features[1], lengths[1].minimum(lengths[0].roll(shift))
             ).mean()
 
-        return {
-            "mean_frame_mse": self.error(frames.mean(0), frames).item(),
-            "same_syllable_mse": apart(0).item(),
-            "other_syllable_mse": torch.stack([*map(apart, range(1, max(2, features.shape[1])))]).mean().item(),
-        } | {f"{kind}_chance": 1 / count for kind, count in zip(self.kinds, self.listener.classes, strict=True)}
-
-
-def _trained_listener(power: Tensor, labels: Tensor, steps: int) -> Listener:
-    generator = generator_for("listener")
-    listener = Listener((labels.amax(0) + 1).tolist(), generator)
-    weights = Cache("listener", {"recipe": _LISTENER_RECIPE, "steps": steps}).get(
-        fingerprint({"power": power, "labels": labels})[:24],
-        lambda: listener.fit(power.flatten(0, 1), labels.repeat(len(power), 1), generator, steps).state_dict(),
-    )
-    listener.load_state_dict(weights)
-    return listener.requires_grad_(False)
+        others = torch.stack([*map(apart, range(1, max(2, features.shape[1])))]).mean()
+        return torch.stack([self.error(frames.mean(0), frames), apart(0), others])

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor, nn
 
-from vocallearn.errors import InputError
+from vocallearn.errors import InputError, checking_values
 from vocallearn.features import MFCC
 from vocallearn.features.mel import FLOOR_DB
 from vocallearn.padding import check_lengths, hold_last, pad, zero_padding
@@ -33,7 +33,7 @@ class Simulator(nn.Module, ABC):
             raise InputError(f"expected (batch, time, {self.in_features}) commands, got {tuple(commands.shape)}")
         lengths = check_lengths(commands, lengths)
         commands = hold_last(commands, lengths)
-        if not commands.isfinite().all():
+        if checking_values.get() and not commands.isfinite().all():
             item, frame, value = (~commands.isfinite()).nonzero()[0].tolist()
             raise InputError(f"trajectory {item} is NaN or infinite at frame {frame}, value {value}")
         return commands, lengths
@@ -97,6 +97,8 @@ class Synthesizer(Simulator):
     def checked(self, commands: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor | None]:
         """Also clip, and refuse values further outside their range than it is wide: those are wrong units."""
         commands, lengths = super().checked(commands, lengths)
+        if not checking_values.get():
+            return commands, lengths
         if (commands.shape[1] if lengths is None else lengths.min()) < 2:
             raise InputError("a trajectory needs 2 frames or more to make a sound")
         low, high = self.limits.to(commands)

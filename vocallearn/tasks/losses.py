@@ -1,6 +1,7 @@
 """Losses: how unlike a goal an attempt sounds to the learner."""
 
 import functools
+import math
 from collections.abc import Sequence
 
 import torch
@@ -39,11 +40,12 @@ class SpectralLoss:
         channel: int = 0,
         spacing: Tensor | None = None,
     ) -> None:
-        self.power, self.lengths, self.floor = power, lengths, 0 if floor is None else floor
+        self.power, self.lengths = power, lengths
+        self.floor = 10 ** (-FLOOR_DB / 10) + (0 if floor is None else floor)
         bands = torch.arange(BANDS, device=power.device)
         width = 1.2 * torch.sigmoid((12 - bands) / 3) + 0.3
         self.blur = (-0.5 * ((bands[:, None] - bands) / width).square()).softmax(0)
-        self.spacing = spacing
+        self.spacing, self.tolerance = spacing, power.new_full((), _TOLERANCE_DB)
         self.bands = 1 if spacing is None else 1 - 0.75 * torch.sigmoid((bands - 29) / 1.5)
         shapes = torch.cos(torch.pi * (bands + 0.5) / BANDS * torch.arange(channel, device=power.device)[:, None])
         self.shapes = nn.functional.normalize(shapes, dim=1)
@@ -76,12 +78,12 @@ class SpectralLoss:
             colour = ((self.level - level) * self.loudness).sum(-2, keepdim=True) @ self.shapes.T @ self.shapes
             level = self._level(power, 10 ** (colour.detach().clamp(-25, 25) / 10))
         difference = level - self.level
-        return ((_robust(difference) + _robust(_change(difference))) * self.bands).mean(-1) * self.weights
+        robust = torch.stack([difference, _change(difference)]).hypot(self.tolerance)
+        return ((robust.sum(0) - 2 * _TOLERANCE_DB) * self.bands).mean(-1) * self.weights
 
-    def _level(self, power: Tensor, gain: Tensor | float = 1) -> Tensor:
-        least = 10 ** (-FLOOR_DB / 10)
-        relative = relative_power(hold_last(power, self.lengths) @ self.blur) - least
-        return 10 * (relative * gain + least + self.floor).log10()
+    def _level(self, power: Tensor, gain: Tensor | None = None) -> Tensor:
+        relative = relative_power(hold_last(power, self.lengths) @ self.blur, math.inf)
+        return 10 * ((relative if gain is None else relative * gain) + self.floor).log10()
 
 
 class PerceptualLoss(SpectralLoss):
@@ -133,7 +135,3 @@ def _stacked(pieces: Sequence[Heard], channel: int) -> tuple[Tensor, Tensor, Ten
 def _change(level: Tensor) -> Tensor:
     """The difference between each frame's two neighbours."""
     return nn.functional.pad(level[..., 2:, :] - level[..., :-2, :], (0, 0, 1, 1))
-
-
-def _robust(difference: Tensor) -> Tensor:
-    return (difference.square() + _TOLERANCE_DB**2).sqrt() - _TOLERANCE_DB

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,44 +10,11 @@ from torch import Tensor, nn
 from vocallearn.data.base import BaseCorpus
 from vocallearn.data.syllables import Goals
 from vocallearn.distributed import map_distributed
-from vocallearn.errors import InputError
 from vocallearn.evaluation.scorer import Scorer, Verdict
 from vocallearn.evaluation.summaries import averaged, headline_split, numbers
-from vocallearn.simulators import MuscleTract, Synthesizer, VocalTractLab
+from vocallearn.simulators import MuscleTract, Synthesizer
 from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.pairs import is_ensemble
-
-
-class ListenerSettings(TypedDict, total=False):
-    variants: int  # of each item, to train on
-    held_out: int  # to test on
-    steps: int
-    scale_variants: int  # errors are scaled by the range of this many variants of the corpus; 0: of the listener's
-
-
-def scorer_for(corpus: BaseCorpus, voice: VocalTractLab, **settings: Unpack[ListenerSettings]) -> Scorer:
-    """Trained on variants from a stream of their own, which no learner draws from."""
-    trained, held_out, steps = settings.get("variants", 3), settings.get("held_out", 2), settings.get("steps", 600)
-    if min(trained, held_out, steps) < 1:
-        raise InputError("listener.variants, listener.held_out and listener.steps must be 1 or more")
-    own, shape = corpus.with_seed("listener").load(corpus.takes(range(trained + held_out))), (-1, len(corpus.names))
-    lengths = torch.full_like(own.item, own.articulation.shape[1]) if own.lengths is None else own.lengths
-    scale = (corpus.load(corpus.takes([variant])).audio for variant in range(settings.get("scale_variants", 0)))
-    hearing = tract_ratio(corpus.tutor, voice), voice.mfcc.floor_db
-    return Scorer(
-        own.audio.unflatten(0, shape),
-        corpus.labels,
-        list(corpus.classes),
-        lengths.view(shape),
-        held_out,
-        steps,
-        *hearing,
-        scale,
-    )
-
-
-def tract_ratio(tutor: VocalTractLab, voice: VocalTractLab) -> float:
-    return round(tutor.tract_length() / voice.tract_length(), 2)
 
 
 @dataclass

@@ -18,9 +18,9 @@ from vocallearn.evaluation.leave_one_out import leave_one_out, predict_by_fold
 from vocallearn.nn import EchoStateNetwork, ensemble
 from vocallearn.phonetics.phones import NO_CONSONANT
 from vocallearn.simulators import VocalTractLab
+from vocallearn.tasks.judge import ListenerSettings, scorer_for
 from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.pairs import is_ensemble
-from vocallearn.tasks.syllable_exam import ListenerSettings, scorer_for
 from vocallearn.training.base import Task
 
 _SCHWA, _CALIBRATION_VARIANTS = "@", 3

@@ -13,9 +13,10 @@ from vocallearn.data.syllables import TutorSyllables
 from vocallearn.errors import InputError
 from vocallearn.features import MFCC, MelPower
 from vocallearn.simulators import VocalTractLab
+from vocallearn.tasks.judge import ListenerSettings, scorer_for, tract_ratio
 from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.practice.base import learn_examples, tutor_examples
-from vocallearn.tasks.syllable_exam import ListenerSettings, SyllableExam, scorer_for, tract_ratio
+from vocallearn.tasks.syllable_exam import SyllableExam
 from vocallearn.training.base import Task
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
+from lightning.pytorch.utilities import move_data_to_device
 
 from vocallearn.data.base import Examples
 from vocallearn.data.syllables import TutorSyllables
@@ -11,13 +12,13 @@ from vocallearn.data.tutor import Tutor
 from vocallearn.errors import InputError
 from vocallearn.simulators import VocalTractLab
 from vocallearn.simulators.tube import tube_for
+from vocallearn.tasks.judge import ListenerSettings
 from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.practice.active import ActivePractice
 from vocallearn.tasks.practice.base import Lesson, Practice
 from vocallearn.tasks.practice.gradient import GradientPractice
 from vocallearn.tasks.practice.rls import RLSPractice
 from vocallearn.tasks.speech_exam import SpeechExam
-from vocallearn.tasks.syllable_exam import ListenerSettings
 from vocallearn.training.imitation import ImitationTask
 
 _UNHEARD = 1000  # a learner that comes fitted may have heard any usual variant, so its goals start from this one
@@ -49,6 +50,7 @@ class Refinement(ImitationTask):
         self.practice, self.iterations = practice or _default_practice(learner, self.voice), iterations
         self.practice.embody(learner)
         self.initial, self.practised = learner.copy(), 0
+        self.first: Any = None  # the imitations of iteration 0
         self.first_goal = _UNHEARD + learner.iterations + 1 if learner.started else 0
 
     def epochs(self, data: Any) -> int | None:
@@ -81,6 +83,8 @@ class Refinement(ImitationTask):
             self.initial = self.learner.copy()
         if len(self.history) == self.practised:
             self.log_at(self.record(), self.practised)
+        if not self.practised:
+            self.first = self.latest
 
     def advance(self) -> Mapping[str, float]:
         self.practice(self.learner, self._lesson())
@@ -89,10 +93,14 @@ class Refinement(ImitationTask):
 
     def compare(self) -> dict[str, Any]:
         after = self.imitations()
-        stages = {"before": self.exam(after.goals, self.initial) if self.practised else after, "after": after}
+        stages = {"before": self._first_imitations() if self.practised else after, "after": after}
         if (polished := self.practice.perform(self.learner, self._lesson())) is not None:
             stages["polished"] = self.exam(after.goals, self.learner, polished)
         return stages
+
+    def _first_imitations(self) -> Any:
+        """Those of iteration 0, which a resumed run has to speak again."""
+        return self.first or self.exam(move_data_to_device(self.data.goals(self.first_goal), self.device), self.initial)
 
     def _lesson(self) -> Lesson:
         planned = self.iterations or self.practised + (self.trainer.max_epochs or 0) - self.current_epoch

@@ -19,8 +19,8 @@ from vocallearn.formats.tract_sequence import TRACT_VALUES
 from vocallearn.nn.descent import descend
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import TubeTract, VocalTractLab
+from vocallearn.tasks.judge import ListenerSettings, scorer_for
 from vocallearn.tasks.learner import Learner
-from vocallearn.tasks.syllable_exam import ListenerSettings, scorer_for
 from vocallearn.training.base import Task
 
 _HELD_OUT = "fidelity"  # the seed of all that is measured

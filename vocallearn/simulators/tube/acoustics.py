@@ -11,12 +11,20 @@ from vocallearn.simulators.tube.spectrum import Envelopes, ExpectedMel, envelope
 from vocallearn.simulators.tube.waveform import render
 from vocallearn.simulators.tube.waveguide import Waveguide
 
+_BYTES_PER_FRAME = 400_000  # with a gradient; two thirds are the waves that the adjoint needs
 _FLUTTER = 9  # its place among the glottis parameters
 
 
 def chunk_frames(device: torch.device) -> int:
-    """Frames computed at a time: what stays in a processor's cache, or keeps a GPU busy."""
-    return 1024 if device.type == "cpu" else 2**17
+    """Frames computed at a time: what stays in a processor's cache, or fills a quarter of a GPU's memory."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_properties(device).total_memory // (4 * _BYTES_PER_FRAME)
+    return 1024 if device.type == "cpu" else 2**15
+
+
+def chunk_count(batch: int, time: int, device: torch.device) -> int:
+    """Into how many parts to split a batch."""
+    return -(-batch // max(1, chunk_frames(device) // time))
 
 
 class TubeAcoustics(nn.Module):
@@ -40,11 +48,10 @@ class TubeAcoustics(nn.Module):
         glottis: `(batch, time, 11)` VocalTractLab glottis parameters.
         """
         spectra, *losses = self.sources(area, length, velum, glottis)
-        chunks = (x.flatten(0, 1).split(chunk_frames(area.device)) for x in (area, length, velum, *losses))
-        parts = [self.waveguide(self.frequencies, *chunk) for chunk in zip(*chunks, strict=True)]
-        tract, constriction, lips = (torch.cat(part).unflatten(0, area.shape[:2]) for part in zip(*parts, strict=True))
-        voice, murmur, aspiration, frication, lip_noise = spectra.unbind(-2)
-        noise = aspiration * tract + 100 * (frication * constriction + lip_noise * lips)
+        frames = (x.flatten(0, 1) for x in (area, length, velum, *losses))
+        tract, constriction, lips = (x.unflatten(0, area.shape[:2]) for x in self.waveguide(self.frequencies, *frames))
+        voice, murmur, aspiration, frication, lip_noise = spectra.unbind()
+        noise = (aspiration * tract).add(frication * constriction + lip_noise * lips, alpha=100)
         return Envelopes(voice * tract + murmur, noise, glottis[..., 0])
 
     def waveform(

@@ -11,6 +11,7 @@ from vocallearn.simulators.base import PARAMETERS
 SECTIONS = 40
 CLOSED_AREA = 0.02  # cm^2; a narrower section counts as closed
 _SOFT_AREA = 0.1  # cm^2; errors count relative to the area above this, and absolutely below it
+_OUTPUTS = ((1, 1), (10, -16), (0, 0.4))  # offset and scale of the network's size, -2 c - 2 and length
 _USED = [index for index, name in enumerate(PARAMETERS[:TRACT_VALUES]) if name not in ("TRX", "TRY")]
 
 
@@ -24,21 +25,29 @@ class Geometry(nn.Module):
     """
 
     limits: Tensor
+    used: Tensor
+    inputs: Tensor  # offsets and scales
+    outputs: Tensor
 
     def __init__(self, limits: Tensor, width: int = 320, depth: int = 4) -> None:
         super().__init__()
         self.register_buffer("limits", limits.clone())
+        self.register_buffer("used", torch.tensor(_USED), False)
+        self.register_buffer(
+            "inputs", 10 * torch.stack([-limits.mean(0), torch.ones_like(limits[0])]) / limits.diff(dim=0), False
+        )
+        self.register_buffer("outputs", torch.tensor(_OUTPUTS).T.repeat_interleave(SECTIONS, 1), False)
         self.network = ResidualNetwork(len(_USED), 3 * SECTIONS, width, depth)
 
     def forward(self, parameters: Tensor) -> tuple[Tensor, Tensor]:
         """`(..., 30)` to the area (cm^2) and the length (cm) of `(..., 40)` sections, glottis first."""
-        open_area, contact, length = self._predict(parameters)
-        return open_area * torch.sigmoid(-2 * contact - 2), length
+        open_area, opening, length = self._predict(parameters)
+        return open_area * torch.sigmoid(opening), length
 
     def loss(self, parameters: Tensor, area: Tensor, length: Tensor) -> Tensor:
         """The misfit to true tubes: areas where open, contact by section and by frame, and lengths."""
-        open_area, contact, predicted_length = self._predict(parameters)
-        closed = (area < CLOSED_AREA).float()
+        open_area, opening, predicted_length = self._predict(parameters)
+        closed, contact = (area < CLOSED_AREA).float(), -opening / 2 - 1
         area_error = ((open_area + _SOFT_AREA) / (area + _SOFT_AREA)).log().abs() * (1 - closed)
         emphasis = 1 + 1 / (area + 0.25)  # narrow places set the formants
         return (
@@ -49,7 +58,7 @@ class Geometry(nn.Module):
         )
 
     def _predict(self, parameters: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        low, high = self.limits
-        x = ((parameters - low) / (high - low) - 0.5)[..., _USED]
-        size, contact, length = self.network(10 * x).chunk(3, -1)
-        return functional.softplus(size + 1).square(), 8 * contact - 6, 0.8 * torch.sigmoid(0.4 * length)
+        x = torch.addcmul(self.inputs[0], parameters, self.inputs[1]).index_select(-1, self.used)
+        size, opening, length = torch.addcmul(self.outputs[0], self.network(x), self.outputs[1]).chunk(3, -1)
+        root = functional.softplus(size)
+        return root * root, opening, 0.8 * torch.sigmoid(length)

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from vocallearn.features.mel import ANALYSIS_RATE, PRE_EMPHASIS, MelPower
+from vocallearn.features.mel import ANALYSIS_RATE, BANDS, PRE_EMPHASIS, MelPower
 from vocallearn.padding import zero_padding
 
 _POINTS, _KNEE = 96, 1500.0  # the envelopes' frequencies are even in log(f + knee)
 _STEP = math.log1p(ANALYSIS_RATE / 2 / _KNEE) / _POINTS
 _HARMONIC_WIDTH = 24.5  # Hz: the deviation of a Gaussian as wide as a 25 ms Hann window's power spectrum
+_FAR = math.sqrt(40) * _HARMONIC_WIDTH  # beyond this a harmonic is taken as constant, to spare denormal numbers
 _NEIGHBOUR = 0.11  # of a window's power comes from each adjacent frame
 
 
@@ -29,9 +31,14 @@ def envelope_frequencies() -> Tensor:
 
 def sample_envelope(envelope: Tensor, frequencies: Tensor) -> Tensor:
     """Interpolate `(..., 96)` linearly at `(..., n)` or `(n,)` frequencies."""
-    place = (torch.log1p(frequencies / _KNEE) / _STEP - 1).clamp(0, _POINTS - 1.001)
-    below = place.long().expand(*envelope.shape[:-1], -1)
-    return torch.lerp(envelope.gather(-1, below), envelope.gather(-1, below + 1), place.frac())
+    return interpolate(envelope, (frequencies + _KNEE).log() / _STEP - (math.log(_KNEE) / _STEP + 1))
+
+
+def interpolate(values: Tensor, place: Tensor) -> Tensor:
+    """`(..., points)` linearly at `(..., n)` or `(n,)` fractional indices; beyond the ends they are held."""
+    place = functional.hardtanh(place, 0, values.shape[-1] - 1.001)
+    below = place.long().expand(*values.shape[:-1], -1)
+    return torch.lerp(values.gather(-1, below), values.gather(-1, below + 1), place.frac())
 
 
 class ExpectedMel(nn.Module):
@@ -39,8 +46,8 @@ class ExpectedMel(nn.Module):
 
     bins: Tensor
     to_bins: Tensor
-    to_bands: Tensor
-    cut_off: Tensor
+    to_bands: Tensor  # of a whole window, and beside them of the last frame's
+    taps: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -54,28 +61,26 @@ class ExpectedMel(nn.Module):
         spread = spread[index[:, None] - index] + spread[(index[:, None] + index) % size]
         self.register_buffer("bins", bins, False)
         self.register_buffer("to_bins", sample_envelope(torch.eye(_POINTS), bins), False)
-        self.register_buffer("to_bands", emphasis[:, None] * bank * window.square().sum(), False)
-        self.register_buffer("cut_off", emphasis[:, None] * spread @ bank, False)
+        banks = torch.cat([bank * window.square().sum(), spread @ bank], 1)
+        self.register_buffer("to_bands", emphasis[:, None] * banks, False)
+        own = 1 - 2 * _NEIGHBOUR
+        taps = [[0, 2 * _NEIGHBOUR, 0, own, 0, 0], [_NEIGHBOUR, 0, own, 0, _NEIGHBOUR, 0]]  # the last frame, and others
+        self.register_buffer("taps", torch.tensor(taps)[..., None], False)
 
     def spectrum(self, envelopes: Envelopes) -> Tensor:
         """`(batch, time, 257)` power at the analysis window's resolution."""
         f0 = envelopes.f0[..., None]
-        harmonic = (self.bins / f0).detach().round().clamp_min(1) * f0
+        harmonic = (self.bins / f0.detach()).round_().clamp_min_(1) * f0
         distance = (self.bins - harmonic).abs()
-        comb = sum(_bell(d / _HARMONIC_WIDTH) for d in (distance, f0 - distance)) * (f0 / _HARMONIC_WIDTH)
-        return sample_envelope(envelopes.voiced, harmonic) * (comb + 2e-3) + envelopes.noise @ self.to_bins
+        distances = functional.hardtanh(torch.stack([distance, f0 - distance]), -_FAR, _FAR)  # to both neighbours
+        bells = (distances * distances * (-0.5 / _HARMONIC_WIDTH**2)).exp().sum(0)
+        comb = bells * (f0 / (_HARMONIC_WIDTH * math.sqrt(2 * math.pi))) + 2e-3
+        return sample_envelope(envelopes.voiced, harmonic) * comb + envelopes.noise @ self.to_bins
 
     def forward(self, envelopes: Envelopes, lengths: Tensor | None = None) -> Tensor:
         """`(batch, time, 40)`, zero on padding."""
-        spectrum = self.spectrum(envelopes)
-        batch, time, _ = spectrum.shape
-        power = nn.functional.pad(spectrum @ self.to_bands, (0, 0, 1, 1))
-        power = torch.lerp(power[:, 1:-1], (power[:, :-2] + power[:, 2:]) / 2, 2 * _NEIGHBOUR)
-        items = torch.arange(batch, device=power.device)
-        last = torch.full_like(items, time - 1) if lengths is None else lengths - 1
-        ending = torch.lerp(spectrum[items, last], spectrum[items, last - 1], 2 * _NEIGHBOUR) @ self.cut_off
-        return zero_padding(power.index_put((items, last), ending), lengths)
-
-
-def _bell(x: Tensor) -> Tensor:
-    return torch.exp(-0.5 * x.square().clamp_max(40)) / math.sqrt(2 * math.pi)
+        power = functional.pad(self.spectrum(envelopes) @ self.to_bands, (0, 0, 1, 1))
+        around = power.unfold(1, 3, 1).mT.reshape(*envelopes.f0.shape, -1, BANDS)  # 3 frames in both banks
+        frame = torch.arange(1, around.shape[1] + 1, device=power.device)
+        last = frame == (len(frame) if lengths is None else lengths[:, None])
+        return zero_padding((around * torch.where(last[..., None, None], *self.taps)).sum(-2), lengths)

@@ -12,9 +12,10 @@ from torch.utils.checkpoint import checkpoint
 from vocallearn.errors import InputError
 from vocallearn.features.mel import FLOOR_DB
 from vocallearn.formats.tract_sequence import TRACT_VALUES
+from vocallearn.nn.threads import in_threads
 from vocallearn.seeding import generator_for, initialise
 from vocallearn.simulators.base import PARAMETERS, Synthesizer
-from vocallearn.simulators.tube.acoustics import TubeAcoustics, chunk_frames
+from vocallearn.simulators.tube.acoustics import TubeAcoustics, chunk_count
 from vocallearn.simulators.tube.geometry import Geometry
 from vocallearn.simulators.tube.spectrum import Envelopes
 from vocallearn.storage import check_version, fingerprint, write_atomically
@@ -81,12 +82,14 @@ class TubeTract(Synthesizer):
         self, function: Callable[[Tensor, Tensor | None], Tensor], parameters: Tensor, lengths: Tensor | None
     ) -> Tensor:
         """Memory stays that of one chunk: with a gradient, the backward pass computes each again."""
-        size = max(1, chunk_frames(parameters.device) // parameters.shape[1])
-        chunks = parameters.to(self.limits.dtype).split(size)
+        chunks = parameters.to(self.limits.dtype).tensor_split(chunk_count(*parameters.shape[:2], parameters.device))
         if len(chunks) == 1:
             return function(chunks[0], lengths)
-        ends = [None] * len(chunks) if lengths is None else lengths.split(size)
-        return torch.cat([checkpoint(function, *pair, use_reentrant=False) for pair in zip(chunks, ends, strict=True)])
+        ends = [None] * len(chunks) if lengths is None else lengths.tensor_split(len(chunks))
+        pairs = list(zip(chunks, ends, strict=True))
+        if torch.is_grad_enabled() and any(each.requires_grad for each in (parameters, *self.parameters())):
+            return torch.cat([checkpoint(function, *pair, use_reentrant=False) for pair in pairs])
+        return torch.cat(list(in_threads(lambda pair: function(*pair), pairs, parameters.device)))
 
 
 def tube_for(voice: Synthesizer, weights: str | Path | None = None) -> TubeTract:

@@ -1,12 +1,14 @@
 """From spectral envelopes to sound: pulses and noise, filtered frame by frame."""
 
+import functools
 import math
 
 import torch
 from torch import Tensor, nn
 
 from vocallearn.features.mel import ANALYSIS_RATE, FRAME_RATE, HOP
-from vocallearn.simulators.tube.spectrum import Envelopes, sample_envelope
+from vocallearn.nn.linear import linear
+from vocallearn.simulators.tube.spectrum import Envelopes, envelope_frequencies, sample_envelope
 
 _SIZE = 1024  # samples filtered for each frame; 2 hops of the result are kept
 _AHEAD = 2 * HOP  # of them lie after the frame
@@ -21,13 +23,15 @@ def render(envelopes: Envelopes, flutter: Tensor, generator: torch.Generator) ->
     Each frame filters the excitation around it, and the results are cross-faded. The voice goes through a
     minimum-phase filter. All items share one noise, so a sound does not depend on its batch.
     """
-    bins = torch.fft.rfftfreq(_SIZE, 1 / ANALYSIS_RATE).to(envelopes.f0)
+    to_gain, to_phase = _filter_design(envelopes.f0.device, envelopes.f0.dtype)
     pulses = _pulse_train(envelopes.f0, flutter)
     noise = (torch.rand(pulses.shape[1], generator=generator).to(pulses) - 0.5) * math.sqrt(12)
 
     def filtered(voice: Tensor, hiss: Tensor, voiced: Tensor, unvoiced: Tensor) -> Tensor:
-        voice_gain, noise_gain = (sample_envelope((x + 1e-20).log(), bins) / 2 for x in (voiced, unvoiced))
-        spectra = torch.fft.rfft(voice) * _minimum_phase(voice_gain) + torch.fft.rfft(hiss) * noise_gain.exp()
+        levels = (torch.stack([voiced, unvoiced]) + 1e-20).log()
+        (gain, noise_gain), phase = linear(levels, to_gain).exp(), linear(levels[0], to_phase)
+        response = torch.complex(gain * phase.cos(), gain * phase.sin())
+        spectra = torch.addcmul(torch.fft.rfft(hiss) * noise_gain, torch.fft.rfft(voice), response)
         return torch.fft.irfft(spectra)[..., _SIZE - _AHEAD - HOP : _SIZE - _AHEAD + HOP].contiguous()
 
     frames = pulses.unfold(-1, _SIZE, HOP), noise.unfold(-1, _SIZE, HOP), *envelopes[:2]
@@ -44,13 +48,17 @@ def _pulse_train(f0: Tensor, flutter: Tensor) -> Tensor:
     frames = nn.functional.pad((f0 * (1 + flutter / 5000 * drift))[:, None], (0, _AHEAD // HOP), mode="replicate")
     rate = nn.functional.interpolate(frames, (frames.shape[-1] - 1) * HOP + 1, mode="linear", align_corners=True)
     rate = rate[:, 0, :-1] / ANALYSIS_RATE
-    cycle = (rate.cumsum(-1) - _FIRST_PULSE + 0.5).remainder(1) - 0.5
+    cycle = rate.cumsum(-1) - _FIRST_PULSE
+    angle, rate = math.pi * (cycle - cycle.detach().round()).to(f0.dtype).abs() + 1e-7, rate.to(f0.dtype)
     count = 2 * (0.5 / rate.detach()).floor() + 1
-    pulses = (count * torch.sinc(count * cycle) / torch.sinc(cycle) - 1) * rate.sqrt()
-    return nn.functional.pad(pulses.to(f0.dtype), (_SIZE - _AHEAD, 0))
+    return nn.functional.pad(((count * angle).sin() / angle.sin() - 1) * rate.sqrt(), (_SIZE - _AHEAD, 0))
 
 
-def _minimum_phase(log_gain: Tensor) -> Tensor:
-    """The causal filter with this log magnitude, by folding its cepstrum."""
-    cepstrum = torch.fft.irfft(log_gain)[..., : _SIZE // 2]
-    return torch.polar(log_gain.exp(), torch.fft.rfft(2 * cepstrum, _SIZE).imag)
+@functools.cache
+@torch.inference_mode(False)
+def _filter_design(device: torch.device, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    """From a log envelope to the log gain at each bin, and to the minimum phase, by folding the cepstrum."""
+    each_point = torch.eye(len(envelope_frequencies()), dtype=torch.float64)
+    gain = sample_envelope(each_point, torch.fft.rfftfreq(_SIZE, 1 / ANALYSIS_RATE, dtype=torch.float64)) / 2
+    phase = torch.fft.rfft(2 * torch.fft.irfft(gain)[:, : _SIZE // 2], _SIZE).imag
+    return gain.T.contiguous().to(device, dtype), phase.T.contiguous().to(device, dtype)

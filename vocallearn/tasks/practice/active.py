@@ -9,16 +9,16 @@ from torch import Tensor
 
 from vocallearn.distributed import map_distributed
 from vocallearn.errors import InputError
+from vocallearn.nn.threads import in_threads
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import Synthesizer, TubeTract
+from vocallearn.simulators.tube.acoustics import chunk_count
 from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.losses import SpectralLoss, match_weights
 from vocallearn.tasks.pairs import Pairs
 from vocallearn.tasks.practice.babbling import Babbling
-from vocallearn.tasks.practice.base import Lesson, Practice, learn_examples, tutor_examples
+from vocallearn.tasks.practice.base import Practice, learn_examples, tutor_examples
 from vocallearn.tasks.practice.strategies import Polish, Recall, Regularisation, Rehearsal, Strategy
-
-_GROUP = 16  # goals that are rehearsed together, with one random stream
 
 
 class ActivePractice(Practice):
@@ -30,6 +30,8 @@ class ActivePractice(Practice):
 
     Args:
         budget: attempts in each iteration that `body` speaks; the others are only imagined.
+        rounds: of learning on each iteration's goals. Later ones start from the learner's new imitations, without
+            `Recall`. Many movements sound alike, and this settles on those that one model can give.
         selectivity: see `match_weights`.
         babbling: start from this instead of the examples.
         rehearsal: keywords of `Rehearsal`: the weights of the prior.
@@ -41,21 +43,23 @@ class ActivePractice(Practice):
         body: Synthesizer,
         tube: TubeTract,
         strategies: Mapping[str, Strategy | None] | None = None,
-        budget: int = 32,
+        budget: int = 0,
         selectivity: float = 3.0,
         babbling: Babbling | None = None,
         rehearsal: Regularisation | None = None,
         channel: int = 0,
         seed: int = 0,
+        rounds: int = 4,
     ) -> None:
         super().__init__(body)
-        if budget < 0:
-            raise InputError(f"budget must be 0 or more, got {budget}")
+        if budget < 0 or rounds < 1:
+            raise InputError(f"needs budget >= 0 and rounds >= 1; got {budget=}, {rounds=}")
         if strategies is None:
-            strategies = {"recall": Recall(trial=Polish(8, 0.05)), "polish": Polish(30, 0.04)}
+            strategies = {"recall": Recall(trial=Polish(8, 0.05)), "polish": Polish(10, 0.05)}
         self.tube, self.strategies = tube, [each for each in strategies.values() if each is not None]
         self.budget, self.selectivity = budget, selectivity
         self.babbling, self.prices, self.channel, self.seed = babbling, rehearsal or {}, channel, seed
+        self.rounds, self._refining = rounds, [each for each in self.strategies if not isinstance(each, Recall)]
         self.memory = torch.empty(1, 0)  # (members or 1, movements, time, 30): the examples, or the latest attempts
 
     def embody(self, learner: Learner) -> None:
@@ -67,54 +71,78 @@ class ActivePractice(Practice):
         else:
             super().start(learner, tutor)
 
-    def perform(self, learner: Learner, lesson: Lesson) -> Tensor:
-        return self._improve(learner, lesson, "perform")[0]
+    def perform(self, learner: Learner, lesson: Any) -> Tensor:
+        return self._improve(learner, lesson, lesson.spoken.articulation, self._refining, "perform")
 
-    def forward(self, learner: Learner, lesson: Lesson) -> None:
-        assert lesson.spoken is not None
-        (best, goals), lengths = self._improve(learner, lesson, lesson.iteration), lesson.spoken.lengths
+    def forward(self, learner: Learner, lesson: Any) -> None:
+        imitations, _, lengths = lesson.spoken
+        goals = self._goals(learner, lesson)
+        heard, loss = self.tube.mfcc.from_mel(goals, lengths), SpectralLoss(goals, lengths, channel=self.channel)
+        aloud = torch.randperm(len(goals), generator=generator_for(self.seed, "practice", lesson.iteration))
+        for left in reversed(range(self.rounds)):
+            first = left == self.rounds - 1
+            if not first:
+                imitations = self.tube.clip(learner.imitate(heard, lengths).reshape_as(imitations))
+            strategies = self.strategies if first else self._refining
+            best = self._improve(learner, lesson, imitations, strategies, lesson.iteration)
+            power = self._spectra(best, lengths, aloud[: 0 if left else self.budget])
+            weights = match_weights(loss.distance(power), self.selectivity)[..., None]
+            own = self.tube.mfcc.from_mel(power, lengths)
+            blocks = [
+                Pairs(best, heard, lengths, weights, ("inverse",)),
+                Pairs(best, own, lengths, weights, ("inverse",)),
+                Pairs(best, own, lengths, models=("forward",)),
+                *[Pairs(*lesson.spoken, models=("forward",))] * first,
+            ]
+            learner.learn((each.own_share() for each in blocks), distributed=True)
         if self.babbling is not None:
             self.memory = best
-        aloud = torch.randperm(len(goals), generator=generator_for(self.seed, "practice", lesson.iteration))[
-            : self.budget
-        ]
-        power = torch.stack([map_distributed(self.tube.mel_power, member, lengths) for member in best])
+
+    def _goals(self, learner: Any, lesson: Any) -> Tensor:
+        return learner.ear.mel(lesson.goals.audio, self.tube.sample_lengths(lesson.goals.lengths))
+
+    def _spectra(self, attempts: Tensor, lengths: Tensor | None, aloud: Tensor) -> Tensor:
+        """The mel power of `(members, batch, time, 30)`: the body's for the goals `aloud`, and else the tube's."""
+
+        def spoken(voice: Synthesizer, rows: Tensor | slice) -> Tensor:
+            ends = None if lengths is None else lengths[rows].repeat(len(attempts))
+            power = map_distributed(voice.mel_power, attempts[:, rows].flatten(0, 1), ends)
+            return power.unflatten(0, (len(attempts), -1))
+
+        power = spoken(self.tube, slice(None))
         if len(aloud):
-            ends = None if lengths is None else lengths[aloud]
-            power[:, aloud] = torch.stack([map_distributed(self.body.mel_power, each[aloud], ends) for each in best])
-        distance = SpectralLoss(goals, lengths, channel=self.channel).distance(power)
-        weights = match_weights(distance, self.selectivity)[..., None]
-        own, heard = (self.tube.mfcc.from_mel(each, lengths) for each in (power, goals))
-        blocks = [
-            Pairs(best, heard, lengths, weights, ("inverse",)),
-            Pairs(best, own, lengths, weights, ("inverse",)),
-            Pairs(best, own, lengths, models=("forward",)),
-            Pairs(*lesson.spoken, models=("forward",)),
-        ]
-        learner.learn((each.own_share() for each in blocks), distributed=True)
+            power[:, aloud] = spoken(self.body, aloud)
+        return power
 
     @torch.no_grad()
-    def _improve(self, learner: Any, lesson: Any, occasion: int | str) -> tuple[Tensor, Tensor]:
-        """The `(members, batch, time, 30)` imitations after the strategies, and the goals' mel power."""
-        imitations, _, lengths = lesson.spoken
-        goals = learner.ear.mel(lesson.goals.audio, self.tube.sample_lengths(lengths))
+    def _improve(
+        self, learner: Any, lesson: Any, imitations: Tensor, strategies: list[Strategy], occasion: int | str
+    ) -> Tensor:
+        """The `(members, batch, time, 30)` imitations after the strategies."""
+        goals, lengths = self._goals(learner, lesson), lesson.goals.lengths
         if self.babbling is None and not self.memory.numel() and lesson.tutor.examples_each:
             self.memory = tutor_examples(learner, lesson.tutor).articulation[None]
 
-        def improve(member: int, groups: Tensor) -> Tensor:
-            memory, results = self.memory[member % len(self.memory)].to(goals), []
-            for start in groups.tolist():
-                group, generator = slice(start, start + _GROUP), generator_for(self.seed, occasion, start)
-                loss = SpectralLoss(goals[group], None if lengths is None else lengths[group], channel=self.channel)
-                rehearsal = Rehearsal(loss, self.tube, learner.prior, generator, memory, **self.prices)
-                attempts = imitations[member, group]
-                for strategy in self.strategies:
-                    attempts = strategy(attempts, rehearsal)
-                results.append(attempts)
-            return torch.cat(results)
+        def improve(member: int, rows: Tensor, attempts: Tensor) -> Tensor:
+            own, memory = rows % len(goals), self.memory[member].to(goals)
+            loss = SpectralLoss(goals[own], None if lengths is None else lengths[own], channel=self.channel)
+            generator, places = generator_for(self.seed, occasion), (own, len(goals))
+            rehearsal = Rehearsal(loss, self.tube, learner.prior, generator, memory, places=places, **self.prices)
+            for strategy in strategies:
+                attempts = strategy(attempts, rehearsal)
+            return attempts
 
-        starts = torch.arange(0, len(goals), _GROUP, device=goals.device)
-        return torch.stack([map_distributed(partial(improve, each), starts) for each in range(len(imitations))]), goals
+        def in_chunks(member: int, attempts: Tensor, rows: Tensor) -> Tensor:
+            count = chunk_count(*attempts.shape[:2], attempts.device)
+            chunks = list(zip(rows.tensor_split(count), attempts.tensor_split(count), strict=True))
+            return torch.cat(list(in_threads(lambda chunk: improve(member, *chunk), chunks, attempts.device)))
+
+        # All members share a batch, unless each has a memory of its own that a strategy may use.
+        apart = len(self.memory) > 1 and not all(isinstance(each, Polish) for each in strategies)
+        batches = imitations if apart else imitations.flatten(0, 1)[None]
+        rows = torch.arange(batches.shape[1])
+        best = [map_distributed(partial(in_chunks, member), each, rows) for member, each in enumerate(batches)]
+        return torch.stack(best).view_as(imitations)
 
     def get_extra_state(self) -> Any:
         return self.memory

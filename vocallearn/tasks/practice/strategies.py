@@ -10,12 +10,14 @@ from typing import TypedDict
 import torch
 from torch import Tensor
 
+from vocallearn.errors import unchecked_values
 from vocallearn.padding import smoothed
 from vocallearn.simulators import TubeTract
 from vocallearn.tasks.losses import SpectralLoss
 from vocallearn.tasks.prior import MovementPrior
 
-_PASSES = 3  # of smoothing in a polishing step
+_PASSES = 3  # of smoothing at the start of polishing
+_BINOMIAL = (1, 6, 15, 20, 15, 6, 1)  # the same filter, for its steps
 _AKIN = 0.11  # of the memory counts as the same movement as a chosen one
 _SPLICED_AT, _SPLICE_FRAMES = (0.52, 0.72), 1.5  # shares of the utterance, and the width of the cross-fade
 _ATTENTION = (3, 0.3)  # to the first and the second half
@@ -38,6 +40,7 @@ class Rehearsal:
     posture_weight: float = 0.1  # the price of an unusual posture
     smoothness_weight: float = 3.0  # and of a jerky path
     freedom: Tensor | float = 1.0  # (batch, time, 1): how far polishing may change each frame, from 0 to 1
+    places: tuple[Tensor, int] | None = None  # of these goals among how many, so that batching changes no draw
 
     def cost(self, attempts: Tensor, attention: Tensor | float = 1) -> Tensor:
         """`(batch,)`: the perceived distance from the goals, weighted over time, plus the prior's prices."""
@@ -48,11 +51,14 @@ class Rehearsal:
     def best(self, candidates: Sequence[Tensor], attention: Tensor | float = 1) -> Tensor:
         """For each goal, the cheapest of its candidates."""
         cheapest = torch.stack([self.cost(each, attention) for each in candidates]).argmin(0)
-        return self.tube.clip(torch.stack(list(candidates))[cheapest, torch.arange(len(cheapest))])
+        return self.tube.clip(
+            torch.stack(list(candidates))[cheapest, torch.arange(len(cheapest), device=cheapest.device)]
+        )
 
     def uniform(self, attempts: Tensor, low: float, high: float) -> Tensor:
         """One number for each attempt, as `(batch, 1, 1)`."""
-        return low + (high - low) * torch.rand(len(attempts), 1, 1, generator=self.generator).to(attempts)
+        own, count = self.places or (slice(None), len(attempts))
+        return low + (high - low) * torch.rand(count, 1, 1, generator=self.generator)[own].to(attempts)
 
 
 Strategy = Callable[[Tensor, Rehearsal], Tensor]
@@ -114,15 +120,17 @@ class Polish:
     def __call__(self, attempts: Tensor, rehearsal: Rehearsal) -> Tensor:
         lengths, freedom = rehearsal.goals.lengths, rehearsal.freedom
         start = attempts.lerp(smoothed(attempts, lengths, _PASSES), freedom) if self.smooth_start else attempts
-        change = torch.zeros_like(attempts, requires_grad=True)
+        rehearsal.tube.checked(rehearsal.tube.clip(start), lengths)
+        kernel = start.new_tensor(_BINOMIAL) / sum(_BINOMIAL)
+        change = start.new_zeros(len(start), start.shape[1] + len(kernel) - 1, start.shape[2], requires_grad=True)
 
         def candidate() -> Tensor:
-            return start + freedom * smoothed(change, lengths, _PASSES) @ rehearsal.prior.basis
+            return start + freedom * (change.unfold(1, len(kernel), 1) @ kernel) @ rehearsal.prior.basis
 
-        optimizer = torch.optim.Adam([change], self.rate, betas=(0.8, 0.95))
-        for step in range(self.steps):
-            optimizer.param_groups[0]["lr"] = self.rate * min(1, 2 * (1 - step / self.steps))
-            optimizer.zero_grad()
-            rehearsal.cost(candidate()).sum().backward(inputs=[change])
-            optimizer.step()
+        optimizer = torch.optim.Adam([change], self.rate, betas=(0.8, 0.95), fused=True)
+        with unchecked_values():
+            for step in range(self.steps):
+                optimizer.param_groups[0]["lr"] = self.rate * min(1, 2 * (1 - step / self.steps))
+                (change.grad,) = torch.autograd.grad(rehearsal.cost(candidate()).sum(), change)
+                optimizer.step()
         return rehearsal.tube.clip(candidate().detach())
