@@ -16,11 +16,11 @@ rounds: 4  # of learning on each iteration's goals; later ones start from the ne
 strategies:
   recall:
     _target_: vocallearn.tasks.practice.strategies.Recall
-    hypotheses: 3
+    hypotheses: 2
     trial:
       _target_: vocallearn.tasks.practice.strategies.Polish
-      steps: 8
-      rate: 0.05
+      steps: 4
+      rate: 0.03
   polish:
     _target_: vocallearn.tasks.practice.strategies.Polish
     steps: 10

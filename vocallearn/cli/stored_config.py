@@ -89,6 +89,8 @@ def _from_version_1(old: Settings, folder: Path) -> Settings:
     if task in ("refinement", "supervised", "cross_validation"):
         old |= {"ear": {"_target_": "vocallearn.features.MFCC", "floor_db": old["floor_db"]}}
     old = {"bounded": False, "iterations": 0, "components": 1, "encoder": None} | old
+    if old.get("practice", {}).get("_target_", "").endswith(".ActivePractice"):
+        old["practice"]["rounds"] = 1
     old["task"] = yaml.safe_load(files("vocallearn.conf").joinpath("task", f"{task}.yaml").read_text("utf-8"))
     if kind == "pretrain":
         old["task"] = None

@@ -20,6 +20,8 @@ from vocallearn.tasks.practice.babbling import Babbling
 from vocallearn.tasks.practice.base import Practice, learn_examples, tutor_examples
 from vocallearn.tasks.practice.strategies import Polish, Recall, Regularisation, Rehearsal, Strategy
 
+_SLACK = 1.1  # a later round's attempt replaces the earlier one unless it is this many times as far from the goal
+
 
 class ActivePractice(Practice):
     """Each imitation is improved by the `strategies`, in order, on `tube`. Then both models learn from it.
@@ -55,7 +57,7 @@ class ActivePractice(Practice):
         if budget < 0 or rounds < 1:
             raise InputError(f"needs budget >= 0 and rounds >= 1; got {budget=}, {rounds=}")
         if strategies is None:
-            strategies = {"recall": Recall(trial=Polish(8, 0.05)), "polish": Polish(10, 0.05)}
+            strategies = {"recall": Recall(trial=Polish(4, 0.03)), "polish": Polish(10, 0.05)}
         self.tube, self.strategies = tube, [each for each in strategies.values() if each is not None]
         self.budget, self.selectivity = budget, selectivity
         self.babbling, self.prices, self.channel, self.seed = babbling, rehearsal or {}, channel, seed
@@ -79,22 +81,23 @@ class ActivePractice(Practice):
         goals = self._goals(learner, lesson)
         heard, loss = self.tube.mfcc.from_mel(goals, lengths), SpectralLoss(goals, lengths, channel=self.channel)
         aloud = torch.randperm(len(goals), generator=generator_for(self.seed, "practice", lesson.iteration))
+        best = self._improve(learner, lesson, imitations, self.strategies, lesson.iteration)
         for left in reversed(range(self.rounds)):
-            first = left == self.rounds - 1
-            if not first:
-                imitations = self.tube.clip(learner.imitate(heard, lengths).reshape_as(imitations))
-            strategies = self.strategies if first else self._refining
-            best = self._improve(learner, lesson, imitations, strategies, lesson.iteration)
             power = self._spectra(best, lengths, aloud[: 0 if left else self.budget])
-            weights = match_weights(loss.distance(power), self.selectivity)[..., None]
+            weights = match_weights(distance := loss.distance(power), self.selectivity)[..., None]
             own = self.tube.mfcc.from_mel(power, lengths)
             blocks = [
                 Pairs(best, heard, lengths, weights, ("inverse",)),
                 Pairs(best, own, lengths, weights, ("inverse",)),
                 Pairs(best, own, lengths, models=("forward",)),
-                *[Pairs(*lesson.spoken, models=("forward",))] * first,
+                *[Pairs(*lesson.spoken, models=("forward",))] * (not left),
             ]
             learner.learn((each.own_share() for each in blocks), distributed=True)
+            if left:
+                imitations = self.tube.clip(learner.imitate(heard, lengths).reshape_as(best))
+                again = self._improve(learner, lesson, imitations, self._refining, lesson.iteration)
+                kept = loss.distance(self._spectra(again, lengths, aloud[:0])) < _SLACK * distance
+                best = again.where(kept[..., None, None], best)
         if self.babbling is not None:
             self.memory = best
 

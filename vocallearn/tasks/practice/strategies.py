@@ -20,7 +20,7 @@ _PASSES = 3  # of smoothing at the start of polishing
 _BINOMIAL = (1, 6, 15, 20, 15, 6, 1)  # the same filter, for its steps
 _AKIN = 0.11  # of the memory counts as the same movement as a chosen one
 _SPLICED_AT, _SPLICE_FRAMES = (0.52, 0.72), 1.5  # shares of the utterance, and the width of the cross-fade
-_ATTENTION = (3, 0.3)  # to the first and the second half
+_ATTENTION = (9, 0.3)  # at the end of the first half, and in the second
 
 
 class Regularisation(TypedDict, total=False):
@@ -71,10 +71,11 @@ class Recall:
     The ending is the imitation's, or that of the movement whose last third sounds most like the goal's. Unlike
     beginnings can sound alike, as lips and velum do before a voiceless closure, and no gradient leads from
     one to the other. So several `hypotheses` get a short `trial` each, and the one with the best
-    beginning is kept; the rest is easy to polish.
+    beginning is kept; the rest is easy to polish. A frame of the first half counts more the later it is, since the
+    onset of the voice varies much and says nothing of the consonant.
     """
 
-    hypotheses: int = 3
+    hypotheses: int = 2
     trial: Strategy | None = None
     splices: int = 4
     shift: int = 2  # frames by which a movement may come early or late
@@ -89,7 +90,8 @@ class Recall:
         distances = torch.cat([rehearsal.goals.distances(power[:, None, index]) for index in shifted])
         movements = torch.cat([memory[:, index] for index in shifted])
         ending = movements[distances[..., -frames // 3 :].sum(-1).argmin(0)]
-        unlikeness = distances[..., : frames // 2].sum(-1)
+        approach = (time / max(1, frames // 2)).pow(3) * (time < frames // 2)
+        unlikeness = distances @ approach.to(distances)
         halves = rehearsal.prior.coordinates(memory[:, : memory.shape[1] // 2]).flatten(1)
         apart = torch.cdist(halves, halves)
         akin = (apart <= apart.quantile(_AKIN, 0)).repeat(len(shifted), len(shifted))
@@ -105,7 +107,7 @@ class Recall:
             spliced = rehearsal.best([splice(movements[chosen]) for _ in range(self.splices)])
             candidates.append(spliced if self.trial is None else self.trial(spliced, rehearsal))
         candidates.append(attempts if self.trial is None else self.trial(attempts, rehearsal))
-        return rehearsal.best(candidates, attention=torch.where(time < frames // 2, *_ATTENTION))
+        return rehearsal.best(candidates, attention=_ATTENTION[0] * approach + _ATTENTION[1] * (time >= frames // 2))
 
 
 @dataclass
