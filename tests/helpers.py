@@ -69,3 +69,9 @@ def ema_table(seconds=1.5, rate=100):
 
 def csv_text(header, rows, separator=","):
     return "\n".join(separator.join(map(str, row)) for row in (header, *rows)) + "\n"
+
+
+def random_ladder(frames, frequencies):
+    """Arguments of `ladder`, in double precision."""
+    lumped, bases = (torch.randn(*shape, 5, frequencies, dtype=torch.complex128) for shape in ([frames], []))
+    return 0.5 * torch.rand(frames, 9, 6, dtype=torch.float64), 2 + lumped, bases, [0, 2, 4]

@@ -1,5 +1,6 @@
 import pytest
 import torch
+from helpers import random_ladder
 from torch.testing import assert_close
 
 from vocallearn.errors import InputError
@@ -8,8 +9,9 @@ from vocallearn.evaluation.formants import peak_formants
 from vocallearn.simulators import TubeTract, VocalTractLab
 from vocallearn.simulators.base import PARAMETERS
 from vocallearn.simulators.tube import tube_for
+from vocallearn.simulators.tube.ladder import ladder
 from vocallearn.simulators.tube.tract import DEFAULT_WEIGHTS
-from vocallearn.simulators.tube.waveguide import _CONSTANTS, LEAST_AREA, SOUND_SPEED, Waveguide, _Line
+from vocallearn.simulators.tube.waveguide import SOUND_SPEED, Waveguide
 from vocallearn.tasks.losses import SpectralLoss
 from vocallearn.tasks.practice.strategies import Polish, Recall, Rehearsal
 from vocallearn.tasks.prior import MovementPrior
@@ -30,32 +32,31 @@ def test_a_uniform_tube_has_its_quarter_wave_resonances(sections):
     assert_close(peaks(transfer.glottis[0]), torch.tensor([1, 3, 5, 7]) * SOUND_SPEED / (4 * 17.5), rtol=0.01, atol=0)
 
 
-def test_all_sources_agree_with_a_direct_solution_of_the_network():
-    """Nodal analysis of the same ladder, with a velar branch, instead of one pass and reciprocity."""
-    waveguide, frequency = (
-        Waveguide(fossae=False).double().requires_grad_(False),
-        torch.tensor([900.0], dtype=torch.float64),
-    )
-    area, length = (torch.rand(1, 20, dtype=torch.float64) * 3 + 0.1, torch.full((1, 20), 0.8, dtype=torch.float64))
-    port, share = torch.tensor([0.4], dtype=torch.float64), torch.eye(20, dtype=torch.float64)[14:15]
-    line = _Line(frequency, {name: torch.tensor(value, dtype=torch.float64) for name, value in _CONSTANTS.items()})
-    z, y = (
-        torch.view_as_complex(c[:, 0] @ b)
-        for c, b in zip(
-            line.coefficients(area + LEAST_AREA, length), (line.series_basis, line.shunt_basis), strict=True
-        )
-    )
-    nose, nostril = (each[0, 0] for each in waveguide._nose(line, port[:, None]))
-    out = 1 / (z[-1] + line.radiation(area[:, -1:] + LEAST_AREA)[0, 0])
-    incidence = (torch.eye(19, 20) - torch.eye(20)[1:]).to(z.dtype)
-    nodes = incidence.T @ torch.diag(1 / z[1:-1]) @ incidence + torch.diag(y)
-    nodes[8, 8] += nose
-    nodes[-1, -1] += out
-    from_glottis = torch.linalg.solve(nodes, torch.eye(20, dtype=z.dtype)[0])
-    from_noise = torch.linalg.solve(nodes, incidence[14] / z[15])
-    transfer = waveguide(frequency, area, length, port, noise_share=share)
-    assert_close(transfer.glottis[0, 0], (from_glottis[-1] * out + from_glottis[8] * nose * nostril).abs().square())
-    assert_close(transfer.constriction[0, 0], (from_noise[-1] * out).abs().square())
+def test_all_sources_agree_with_a_direct_solution_of_the_network(device):
+    """Nodal analysis of a ladder with side branches, instead of one pass and reciprocity."""
+    coefficients, lumped, bases, places = random_ladder(frames=1, frequencies=1)
+    c, (*branches, nostril, radiation) = coefficients[0].to(bases), 1 / lumped[0, :, 0]
+    y, z = c[:, :2] @ bases[:2, 0], c[:, 2:5] @ bases[2:, 0]
+    y[places] += torch.stack(branches)
+    z[-1] += radiation
+    incidence = (torch.eye(len(z)) - torch.ones(len(z) - 1).diag(1)).to(z)  # the last branch ends in the open air
+    nodes = incidence.T @ torch.diag(1 / z) @ incidence + y.diag()
+
+    def lip_flow(pressure):
+        """For pressure sources in series with the branches."""
+        return (torch.linalg.solve(nodes, -incidence.T @ (pressure / z))[-1] + pressure[-1]) / z[-1]
+
+    unit = torch.eye(len(z)).to(z)
+    pressure = torch.linalg.solve(nodes, unit[0])
+    flows = (pressure[-1] / z[-1] + pressure[places[2]] * nostril, lip_flow(c[:, 5]), lip_flow(unit[-1]))
+    power = ladder(*(each.to(device) for each in (coefficients, lumped, bases)), places)
+    assert_close(power[0, :, 0].cpu(), torch.stack(flows).abs().square())
+
+
+def test_the_ladder_s_adjoint_passes_gradcheck(device):
+    *tensors, places = random_ladder(frames=2, frequencies=3)
+    inputs = [each.to(device).requires_grad_() for each in tensors]
+    assert torch.autograd.gradcheck(lambda *each: ladder(*each, places), inputs)
 
 
 def test_it_sounds_like_vocaltractlab(tube, voice, syllables):

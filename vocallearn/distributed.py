@@ -1,6 +1,6 @@
 """Sharing work among the processes of a distributed run. With one process these change nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -34,6 +34,15 @@ def summed(tensor: Tensor) -> Tensor:
     if dist.is_initialized():
         dist.all_reduce(tensor)
     return tensor
+
+
+def average_gradients(parameters: Iterable[Tensor]) -> None:
+    """Give each process the mean of all processes' gradients, in one exchange."""
+    if dist.is_initialized():
+        gradients = [each.grad for each in parameters if each.grad is not None]
+        mean = summed(torch.cat([each.flatten() for each in gradients])) / dist.get_world_size()
+        for gradient, part in zip(gradients, mean.split([each.numel() for each in gradients]), strict=True):
+            gradient.copy_(part.view_as(gradient))
 
 
 def wait_for_all() -> None:

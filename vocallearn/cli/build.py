@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+import os
 from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
@@ -116,5 +117,9 @@ def device(name: str | None = None) -> torch.device:
 
 
 def announced_device(name: str | None) -> torch.device:
+    """`device`, printed, and set to give the same result each time."""
     print(f"Device: {(chosen := device(name))}", flush=True)
+    if chosen.type == "cuda":
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)
     return chosen

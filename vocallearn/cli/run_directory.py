@@ -109,6 +109,10 @@ def _trainer(node: Settings, directory: RunDirectory, epochs: int) -> Any:
     settings |= {key: value for key, value in node.items() if key not in extras}
     if settings.get("accelerator", "auto") == "auto":  # Lightning's own choice may be one that cannot do the job
         settings["accelerator"] = device().type
+    elif settings["accelerator"] in ("cuda", "gpu", "mps"):
+        device("mps" if settings["accelerator"] == "mps" else "cuda")
+    if settings["accelerator"] in ("cuda", "gpu"):
+        settings.setdefault("deterministic", "warn")  # a user's model may have an operation that cannot be
     build = instantiate(settings, _partial_=True)
     return build(
         max_epochs=epochs,

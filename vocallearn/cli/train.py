@@ -1,9 +1,11 @@
 """`vocallearn train`: Hydra composes a config, and the experiment that it names runs in a new directory."""
 
+import argparse
 import os
 import sys
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -42,7 +44,9 @@ def main(arguments: list[str]) -> None:
             return failures.append(error)  # Hydra would print a line of its own first
 
     try:
-        hydra.main(config_path="pkg://vocallearn.conf", config_name="train", version_base="1.3")(run)()
+        # Python 3.14 checks that each help text is a string, and one of Hydra's is not.
+        with mock.patch.object(argparse.ArgumentParser, "_check_help", create=True):
+            hydra.main(config_path="pkg://vocallearn.conf", config_name="train", version_base="1.3")(run)()
         if failures:
             raise failures[0]
     except (HydraException, OmegaConfBaseException) as error:

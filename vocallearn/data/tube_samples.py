@@ -8,6 +8,7 @@ from torch import Tensor
 from tqdm import trange
 
 from vocallearn.data import movements
+from vocallearn.distributed import own_share
 from vocallearn.formats.tract_sequence import TRACT_VALUES
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import VocalTractLab
@@ -40,7 +41,7 @@ def sound_samples(voice: VocalTractLab, parts: int, seed: int | str) -> dict[str
         parameters = movements.speech(voice, SOUNDS_PER_PART, _FRAMES, generator)
         rough = slice(SOUNDS_PER_PART // 4, None)
         parameters[rough] = movements.perturbed(parameters[rough], voice.limits.cpu(), 0.01, 0.2, generator)
-        return {"parameters": parameters, "power": voice.mfcc.mel(voice(parameters))}
+        return {"parameters": parameters, "power": voice.mel_power(parameters.to(voice.limits)).cpu()}
 
     return _cached("sounds", sample, voice, parts, seed)
 
@@ -60,10 +61,11 @@ def resonance_samples(voice: VocalTractLab, parts: int, seed: int | str) -> dict
 
 
 def random_batches(samples: dict[str, Tensor], size: int, generator: torch.Generator) -> Iterator[dict[str, Tensor]]:
-    """Endless batches, epoch after shuffled epoch."""
+    """Endless batches, epoch after shuffled epoch. Each process gets its share of each, and at least one sample."""
     while True:
         for chosen in torch.randperm(len(samples["parameters"]), generator=generator).split(size):
-            yield {name: values[chosen] for name, values in samples.items()}
+            own = chosen[own_share(len(chosen))]
+            yield {name: values[own if len(own) else chosen[:1]] for name, values in samples.items()}
 
 
 def _cached(

@@ -80,7 +80,8 @@ class SpeechEncoder(Ear):
         audio = functional.layer_norm(audio, audio.shape[1:], eps=1e-20)
         before = (self.window - step + HOP) // 2  # centres each step on its frames
         padded = functional.pad(audio, (before, (steps - 1) * step + self.window - before - audio.shape[1]))
-        padded = padded + _DITHER * torch.randn(padded.shape[1], generator=generator_for("dither")).to(padded)
+        dither = torch.randn(padded.shape[1], generator=generator_for("dither"))
+        padded = padded + _DITHER * dither.to(padded, non_blocking=True)
         hidden = self.network(padded.to(dtype), output_hidden_states=True).hidden_states
         states = torch.stack([hidden[layer] for layer in self.layers], 2).to(audio.dtype)
         states = functional.layer_norm(states, states.shape[-1:]).flatten(2)

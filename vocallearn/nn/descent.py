@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from vocallearn.distributed import average_gradients
 from vocallearn.errors import InputError
 from vocallearn.padding import frame_mask, pad
 from vocallearn.seeding import generator_for, seeded
@@ -23,14 +24,19 @@ class Sequences(NamedTuple):
 
 
 @torch.enable_grad()
-def descend(groups: list[dict[str, Any]], loss: Callable[[int], Tensor], steps: int) -> None:
-    """Minimise `loss(step)` by AdamW on groups of parameters, with clipped gradients and one cycle of each `lr`."""
+def descend(groups: list[dict[str, Any]], loss: Callable[[int], Tensor], steps: int, distributed: bool = False) -> None:
+    """Minimise `loss(step)` by AdamW on groups of parameters, with clipped gradients and one cycle of each `lr`.
+
+    If `distributed`, the loss is the mean of all processes' own.
+    """
     optimizer, peaks = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True), [group["lr"] for group in groups]
     parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
     for step in range(steps):
         for group, peak in zip(optimizer.param_groups, peaks, strict=True):
             group["lr"] = peak * learning_rate_share(step, steps, _WARM_UP)
         loss(step).backward(inputs=parameters)
+        if distributed:
+            average_gradients(parameters)
         nn.utils.clip_grad_norm_(parameters, 1.0)
         optimizer.step()
         optimizer.zero_grad()

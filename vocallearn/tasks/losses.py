@@ -122,7 +122,8 @@ class PerceptualLoss(SpectralLoss):
 def match_weights(distance: Tensor, selectivity: float = 3) -> Tensor:
     """How much each of `(..., batch)` attempts should teach: (median distance / its own) ^ selectivity, up to 1."""
     distance = distance.clamp_min(1e-6)
-    return (distance.median(-1, keepdim=True).values / distance).pow(selectivity).clamp_max(1)
+    median = distance.quantile(0.5, -1, keepdim=True, interpolation="lower")  # `median` is not repeatable on CUDA
+    return (median / distance).pow(selectivity).clamp_max(1)
 
 
 def _stacked(pieces: Sequence[Heard], channel: int) -> tuple[Tensor, Tensor, Tensor, int, Tensor]:

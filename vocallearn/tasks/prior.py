@@ -56,9 +56,8 @@ class MovementPrior(nn.Module):
         odd, bends = self.log_loss(z)[..., None], z.diff(2, 1).square()
         if lengths is None:
             return odd.mean((1, 2)), bends.sum(1).mean(1) / z.shape[1]
-        return zero_padding(odd, lengths).sum((1, 2)) / lengths, zero_padding(bends, lengths - 2).sum(1).mean(
-            1
-        ) / lengths
+        odd, bends = zero_padding(odd, lengths), zero_padding(bends, lengths - 2)
+        return odd.sum((1, 2)) / lengths, bends.sum(1).mean(1) / lengths
 
 
 class MixturePrior(MovementPrior):

@@ -112,14 +112,8 @@ class TubeFitting(Task):
                 self.log_at({f"steps/{name}_loss": torch.stack(losses[-_LOG_EVERY:]).mean().item()}, step + 1)
             return value
 
-        descend(
-            [
-                {"params": list(m.requires_grad_().parameters()), "lr": lr, "weight_decay": decay}
-                for m, lr, decay in groups
-            ],
-            loss,
-            stage["steps"],
-        )
+        fitted = [{"params": [*m.requires_grad_().parameters()], "lr": lr, "weight_decay": wd} for m, lr, wd in groups]
+        descend(fitted, loss, stage["steps"], distributed=True)
         self.tube.requires_grad_(False)
         self.history.append({f"{name}_loss": torch.stack(losses[-_LOG_EVERY:]).mean().item()})
         return self.history[-1]

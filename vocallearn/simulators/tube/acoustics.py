@@ -22,9 +22,9 @@ def chunk_frames(device: torch.device) -> int:
     return 1024 if device.type == "cpu" else 2**15
 
 
-def chunk_count(batch: int, time: int, device: torch.device) -> int:
-    """Into how many parts to split a batch."""
-    return -(-batch // max(1, chunk_frames(device) // time))
+def chunk_count(batch: Tensor) -> int:
+    """Into how many parts to split `(batch, time, ...)`."""
+    return -(-len(batch) // max(1, chunk_frames(batch.device) // batch.shape[1]))
 
 
 class TubeAcoustics(nn.Module):

@@ -5,6 +5,7 @@ over frequency then become vector instructions.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numba
 import numpy as np
@@ -22,7 +23,7 @@ _BASES, _LUMPED, _ROWS = 14, 19, 24
 _NOSE, _NOSTRILS, _RADIATION = 2, 3, 4  # among the lumped elements
 
 # Nothing here allocates, and counting references to the arrays would only take time.
-_OPTIONS = {"fastmath": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "_nrt": False}
 _kernel, _helper = numba.njit(cache=True, nogil=True, **_OPTIONS), register_jitable(**_OPTIONS)
 
 
@@ -110,7 +111,7 @@ def _ends(rows: ndarray, k: int) -> tuple[complex, complex, complex, complex]:
     """1 / D, and the three transfer functions."""
     load, u = _get(rows, _LUMPED + _RADIATION, k), _get(rows, _U, k)
     d = _get(rows, _P, k) + load * u
-    size = _ONE / (abs(d.real) + abs(d.imag))
+    size: Any = _ONE / (abs(d.real) + abs(d.imag))
     inverse = (d * size).conjugate() * (size / _power(d * size))
     voice = _get(rows, _SCALE, k) + _get(rows, _P2, k) + load * _get(rows, _U2, k)
     return inverse, voice * inverse, _get(rows, _NOISE, k) * inverse, u * inverse

@@ -1,7 +1,8 @@
 """The kernels of `ladder` for a GPU, in Triton. That module has the equations and shapes.
 
 A thread carries one frequency of one frame through all stages. A complex value is a pair, (real, imaginary),
-in float64, since closures amplify the waves so much that float32 would overflow.
+in float64, since closures amplify the waves so much that float32 would overflow. Annotations are quoted, because
+Triton would evaluate them.
 """
 
 from typing import Any
@@ -15,66 +16,66 @@ _LANES = tl.constexpr(32)  # frequencies in a program: one warp
 
 
 @triton.jit
-def _load(array: Any, row: Any, at: Any) -> Any:
+def _load(array: "Any", row: "Any", at: "Any") -> "Any":
     """From `(rows, frequencies, 2)`. `at` is the lanes' frequencies, and how many there are in all."""
     place, real = array + 2 * (row * at[1] + at[0]), at[0] < at[1]
     return tl.load(place, real, 1).to(tl.float64), tl.load(place + 1, real, 0).to(tl.float64)
 
 
 @triton.jit
-def _store(array: Any, row: Any, at: Any, z: Any) -> None:
+def _store(array: "Any", row: "Any", at: "Any", z: "Any") -> None:
     place, real = array + 2 * (row * at[1] + at[0]), at[0] < at[1]
     tl.store(place, z[0], real)
     tl.store(place + 1, z[1], real)
 
 
 @triton.jit
-def _times(a: Any, b: Any) -> Any:
+def _times(a: "Any", b: "Any") -> "Any":
     return a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]
 
 
 @triton.jit
-def _plus(z: Any, a: Any, b: Any) -> Any:
+def _plus(z: "Any", a: "Any", b: "Any") -> "Any":
     """z + a b."""
     product = _times(a, b)
     return z[0] + product[0], z[1] + product[1]
 
 
 @triton.jit
-def _plus_real(z: Any, x: Any, a: Any) -> Any:
+def _plus_real(z: "Any", x: "Any", a: "Any") -> "Any":
     """z + x a, for a real x."""
     return z[0] + x * a[0], z[1] + x * a[1]
 
 
 @triton.jit
-def _conjugate(x: Any, z: Any) -> Any:
+def _conjugate(x: "Any", z: "Any") -> "Any":
     """Of x z, for a real x."""
     return x * z[0], -x * z[1]
 
 
 @triton.jit
-def _power(z: Any) -> Any:
+def _power(z: "Any") -> "Any":
     return z[0] * z[0] + z[1] * z[1]
 
 
 @triton.jit
-def _five(array: Any, first: Any, at: Any) -> Any:
+def _five(array: "Any", first: "Any", at: "Any") -> "Any":
     a, b, c = _load(array, first, at), _load(array, first + 1, at), _load(array, first + 2, at)
     return a, b, c, _load(array, first + 3, at), _load(array, first + 4, at)
 
 
 @triton.jit
-def _reciprocal(z: Any) -> Any:
+def _reciprocal(z: "Any") -> "Any":
     return _conjugate(1 / _power(z), z)
 
 
 @triton.jit
-def _through_reciprocal(derivative: Any, element: Any) -> Any:
+def _through_reciprocal(derivative: "Any", element: "Any") -> "Any":
     return _conjugate(-1.0, _times(derivative, _times(element, element)))
 
 
 @triton.jit
-def _elements(c: Any, basis: Any, own: Any, places: Any, stage: Any, zero: Any) -> Any:
+def _elements(c: "Any", basis: "Any", own: "Any", places: "Any", stage: "Any", zero: "Any") -> "Any":
     """Y with its side branches, and Z."""
     y, z = zero, zero
     for index in tl.static_range(2):
@@ -85,20 +86,20 @@ def _elements(c: Any, basis: Any, own: Any, places: Any, stage: Any, zero: Any) 
     return y, z
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["stages", "frequencies", "glottis", "fossae", "nose"])
 def _pass(
-    coefficients: Any,
-    lumped: Any,
-    bases: Any,
-    power: Any,
-    history: Any,
-    for_coefficients: Any,
-    for_lumped: Any,
-    stages: Any,
-    frequencies: Any,
-    glottis: Any,
-    fossae: Any,
-    nose: Any,
+    coefficients: "Any",
+    lumped: "Any",
+    bases: "Any",
+    power: "Any",
+    history: "Any",
+    for_coefficients: "Any",
+    for_lumped: "Any",
+    stages: "Any",
+    frequencies: "Any",
+    glottis: "Any",
+    fossae: "Any",
+    nose: "Any",
     ADJOINT: tl.constexpr,
 ) -> None:
     """Writes `power`; with `ADJOINT` reads its gradient there, and leaves dL/dY and dL/dZ in `history`."""

@@ -83,4 +83,4 @@ class ExpectedMel(nn.Module):
         around = power.unfold(1, 3, 1).mT.reshape(*envelopes.f0.shape, -1, BANDS)  # 3 frames in both banks
         frame = torch.arange(1, around.shape[1] + 1, device=power.device)
         last = frame == (len(frame) if lengths is None else lengths[:, None])
-        return zero_padding((around * torch.where(last[..., None, None], *self.taps)).sum(-2), lengths)
+        return zero_padding((around * self.taps[0].where(last[..., None, None], self.taps[1])).sum(-2), lengths)

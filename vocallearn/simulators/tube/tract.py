@@ -82,7 +82,7 @@ class TubeTract(Synthesizer):
         self, function: Callable[[Tensor, Tensor | None], Tensor], parameters: Tensor, lengths: Tensor | None
     ) -> Tensor:
         """Memory stays that of one chunk: with a gradient, the backward pass computes each again."""
-        chunks = parameters.to(self.limits.dtype).tensor_split(chunk_count(*parameters.shape[:2], parameters.device))
+        chunks = parameters.to(self.limits.dtype).tensor_split(chunk_count(parameters))
         if len(chunks) == 1:
             return function(chunks[0], lengths)
         ends = [None] * len(chunks) if lengths is None else lengths.tensor_split(len(chunks))

@@ -25,7 +25,7 @@ def render(envelopes: Envelopes, flutter: Tensor, generator: torch.Generator) ->
     """
     to_gain, to_phase = _filter_design(envelopes.f0.device, envelopes.f0.dtype)
     pulses = _pulse_train(envelopes.f0, flutter)
-    noise = (torch.rand(pulses.shape[1], generator=generator).to(pulses) - 0.5) * math.sqrt(12)
+    noise = (torch.rand(pulses.shape[1], generator=generator).to(pulses, non_blocking=True) - 0.5) * math.sqrt(12)
 
     def filtered(voice: Tensor, hiss: Tensor, voiced: Tensor, unvoiced: Tensor) -> Tensor:
         levels = (torch.stack([voiced, unvoiced]) + 1e-20).log()
@@ -37,7 +37,7 @@ def render(envelopes: Envelopes, flutter: Tensor, generator: torch.Generator) ->
     frames = pulses.unfold(-1, _SIZE, HOP), noise.unfold(-1, _SIZE, HOP), *envelopes[:2]
     parts = map(filtered, *(each.split(_FRAMES_AT_ONCE, -2) for each in frames))
     fading_in, fading_out = torch.cat(list(parts), 1).chunk(2, -1)
-    ramp = torch.sin(torch.arange(HOP).to(pulses) * (math.pi / 2 / HOP)).square()
+    ramp = torch.sin(torch.arange(HOP, dtype=pulses.dtype, device=pulses.device) * (math.pi / 2 / HOP)).square()
     return torch.lerp(fading_out[:, :-1], fading_in[:, 1:], ramp).flatten(1)
 
 
@@ -45,9 +45,10 @@ def _pulse_train(f0: Tensor, flutter: Tensor) -> Tensor:
     """All harmonics of f0 below 8 kHz with a density of 1, by sum cos(k x) = sin((K + 1/2) x) / 2 sin(x / 2) - 1/2."""
     moment = torch.arange(f0.shape[1], dtype=torch.float64, device=f0.device) / FRAME_RATE
     drift = sum(torch.sin(2 * math.pi * rate * moment) for rate in _FLUTTER_RATES)
-    frames = nn.functional.pad((f0 * (1 + flutter / 5000 * drift))[:, None], (0, _AHEAD // HOP), mode="replicate")
-    rate = nn.functional.interpolate(frames, (frames.shape[-1] - 1) * HOP + 1, mode="linear", align_corners=True)
-    rate = rate[:, 0, :-1] / ANALYSIS_RATE
+    frames = f0 * (1 + flutter / 5000 * drift) / ANALYSIS_RATE
+    frames = torch.cat([frames, frames[:, -1:].expand(-1, _AHEAD // HOP)], 1)[..., None]
+    ramp = torch.arange(HOP, dtype=frames.dtype, device=f0.device) / HOP
+    rate = frames[:, :-1].lerp(frames[:, 1:], ramp).flatten(1)  # the gradient of `interpolate` varies on CUDA
     cycle = rate.cumsum(-1) - _FIRST_PULSE
     angle, rate = math.pi * (cycle - cycle.detach().round()).to(f0.dtype).abs() + 1e-7, rate.to(f0.dtype)
     count = 2 * (0.5 / rate.detach()).floor() + 1

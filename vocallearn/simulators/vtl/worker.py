@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 import vocaltractlab_cython as vtl
 
 DEFAULT_SPEAKER = Path(vtl.speaker_path())
@@ -25,8 +26,10 @@ def follow_parent(parent: int) -> None:
     os.chdir(DEFAULT_SPEAKER.parent)  # a folder that outlives the worker
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
+        with contextlib.suppress(psutil.NoSuchProcess):  # on Windows, `getppid` would go on naming a dead parent
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(1)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -90,7 +90,7 @@ class ActivePractice(Practice):
                 Pairs(best, heard, lengths, weights, ("inverse",)),
                 Pairs(best, own, lengths, weights, ("inverse",)),
                 Pairs(best, own, lengths, models=("forward",)),
-                *[Pairs(*lesson.spoken, models=("forward",))] * (not left),
+                *[Pairs(*lesson.spoken)._replace(models=("forward",))] * (not left),
             ]
             learner.learn((each.own_share() for each in blocks), distributed=True)
             if left:
@@ -136,7 +136,7 @@ class ActivePractice(Practice):
             return attempts
 
         def in_chunks(member: int, attempts: Tensor, rows: Tensor) -> Tensor:
-            count = chunk_count(*attempts.shape[:2], attempts.device)
+            count = chunk_count(attempts)
             chunks = list(zip(rows.tensor_split(count), attempts.tensor_split(count), strict=True))
             return torch.cat(list(in_threads(lambda chunk: improve(member, *chunk), chunks, attempts.device)))
 

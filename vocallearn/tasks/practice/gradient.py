@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from vocallearn.data.tutor import Tutor
-from vocallearn.distributed import own_draws, summed
+from vocallearn.distributed import average_gradients, own_draws
 from vocallearn.errors import InputError
 from vocallearn.features.pretrained import fast_dtype
 from vocallearn.nn.descent import learning_rate_share
@@ -83,8 +83,7 @@ class GradientPractice(TubePractice):
                 losses["imitation"] = rehearsal.cost(attempts).mean()
             network.zero_grad()
             (self.anchor * losses.get("examples", 0) + losses.get("imitation", 0)).backward()  # type: ignore[union-attr]
-            for gradient in (each.grad for each in network.parameters() if each.grad is not None):
-                summed(gradient)
+            average_gradients(network.parameters())
             if nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
                 for optimizer in optimizers:
                     optimizer.param_groups[0]["lr"] = self.learning_rate * learning_rate_share(step, last, _WARM_UP)

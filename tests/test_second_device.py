@@ -1,0 +1,48 @@
+"""Every command on a device that is not the CPU."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from helpers import TINY_ACTIVE, TINY_CROSSVAL, TINY_PRETRAIN, TINY_TRACK, TINY_TUBE, csv_text, ema_table
+
+LEFT_OUT = "soft", "stiff", "noisy", "delay_50ms"  # tracking conditions with no code of their own
+
+
+def commands(talks, encoder):
+    brief = "iterations=1", "practice.steps=2"
+    runs = {
+        "refine": [*TINY_ACTIVE, "iterations=1", "practice.strategies.polish.steps=1", "repeats=2", "body=muscles"],
+        "crossval": [*TINY_CROSSVAL, "resynthesised=0"],
+        "track": [
+            *TINY_TRACK,
+            "data.corpus.sentences=2",
+            "baselines=false",
+            "+conditions.nonlinear_20ms.plant.sensor_noise=0.1",
+            *(f"~conditions.{x}" for x in LEFT_OUT),
+        ],
+        "fit_tube": [*TINY_TUBE, "geometry.steps=2", "acoustics.steps=2"],
+        "perturb": ["experiment=perturb", "data.baseline=1", "data.perturbed=1", "data.after=1"],
+        "pretrain": [*TINY_PRETRAIN, f"ear.model={encoder}", *brief],
+        "adapt": ["data=recordings", f"data.root={talks}", "start_from=pretrain", "data.examples.parts=2", *brief],
+    }
+    return {name: ["train", *overrides, f"out={name}"] for name, overrides in runs.items()} | {
+        "imitate": ["imitate", str(talks / "0.wav"), "--model", "adapt", "--simulator", "tube", "--out", "said"],
+        "synthesize": ["synthesize", "said/0.params.csv", "--simulator", "tube", "--out", "scored/0.wav"],
+        "evaluate": ["evaluate", "scored", "--model", "adapt", "--fast", "--muscles", "--out", "scores"],
+        "track a file": ["track", "scored/0.csv", "--model", "track", "--out", "tracked"],
+    }
+
+
+def test_every_command_runs_there_repeatably_and_polishing_never_waits(talks, encoder, tmp_path):
+    (tmp_path / "scored").mkdir()
+    (tmp_path / "scored/0.csv").write_text(csv_text(*ema_table(seconds=0.8)))
+    (exchange := tmp_path / "commands.json").write_text(json.dumps(commands(talks, encoder)))
+    subprocess.run([sys.executable, Path(__file__).with_name("second_device.py"), exchange], cwd=tmp_path, check=True)
+    found = json.loads(exchange.read_text())
+    for name, (outcome, launches) in found["commands"].items():
+        assert outcome == 0 and launches > 100, f"{name}: {outcome}"
+    assert not found["unrepeatable"]
+    few, many = found["steps"]
+    assert few == many and 100 < few["launches"] <= 600 and few["waits"] == 0
