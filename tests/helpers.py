@@ -14,10 +14,7 @@ TINY_CORPUS = [
 ]
 TINY = [*TINY_CORPUS, "data.examples=1", "model.forward.hidden_size=20", "model.inverse.hidden_size=30"]
 TINY_PAPER = ["experiment=refine_paper", *TINY, "iterations=1"]
-TINY_ACTIVE = [
-    *(*TINY, "iterations=2", "practice.budget=1"),
-    *("practice.strategies.recall.trial.steps=2", "practice.strategies.polish.steps=8"),
-]
+TINY_ACTIVE = [*TINY, "iterations=2", "practice.budget=1", "practice.rounds=2", "practice.strategies.polish.steps=5"]
 TINY_PRETRAIN = [
     *("experiment=pretrain", "data.parts=2", "ear.layers=[1,2]", "model.inverse.hidden_size=32", "components=3"),
     *("iterations=2", "practice.steps=30", "practice.examples=1", "practice.learning_rate=0.01"),

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from helpers import TINY_ACTIVE, TINY_CROSSVAL, TINY_PRETRAIN, TINY_TRACK, TINY_TUBE, csv_text, ema_table
 
-LEFT_OUT = "soft", "stiff", "noisy", "delay_50ms"  # tracking conditions with no code of their own
+FEW_CONDITIONS = [f"~conditions.{name}" for name in ("soft", "stiff", "noisy", "delay_50ms")]
+FEW_CONDITIONS += ["+conditions.nonlinear_20ms.plant.sensor_noise=0.1"]
 
 
 def commands(talks, encoder):

@@ -125,7 +125,7 @@ def test_descent_from_neutral_reaches_a_vowel_that_vocaltractlab_confirms(tube, 
     assert_close(reached, wanted, rtol=0.05, atol=0)
 
 
-@pytest.mark.parametrize("strategy", [Polish(15), Recall()], ids=lambda each: type(each).__name__)
+@pytest.mark.parametrize("strategy", [Polish(15), Recall(), Recall(2, Polish(2))], ids=lambda each: type(each).__name__)
 def test_each_strategy_brings_a_sloppy_attempt_nearer_to_its_goal(tube, syllables, device, strategy):
     tube, articulation = tube.to(device), syllables.articulation.to(device)
     prior = MovementPrior(30).to(device).fit(articulation[:4])

@@ -8,6 +8,9 @@ data:
   examples: 0
 model:
   inverse:
+    hidden_size: 800
+    washout: 6
+    ridge: 1.0
     forgetting: 0.6  # so that babbling, and then early attempts, give way to better ones
 practice:
   budget: 16

@@ -13,9 +13,7 @@ forward: &network
   ridge: 0.1
 inverse:
   <<: *network
-  hidden_size: 800
+  hidden_size: 1200
   leak: 0.35
   bias_scale: 1.0
-  washout: 6
-  forgetting: 0.8  # at each round of practice, so that early attempts give way to better ones
-  ridge: 1.0
+  ridge: 0.3

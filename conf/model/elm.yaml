@@ -9,6 +9,6 @@ forward: &network
   ridge: 0.1
 inverse:
   <<: *network
-  hidden_size: 1600
+  hidden_size: 2400
   bias_scale: 1.0
-  ridge: 1.0
+  ridge: 0.3

@@ -11,17 +11,14 @@ channel: 0
 rehearsal:
   posture_weight: 0.1
   smoothness_weight: 3.0
-rounds: 4  # of learning on each iteration's goals; later ones start from the new imitation, without recall
+rounds: 3  # of learning on each iteration's goals; later ones start from the new imitation, without recall
 # Run in this order. Set one to null to leave it out, or add your own with +practice.strategies.NAME._target_=...
 strategies:
   recall:
     _target_: vocallearn.tasks.practice.strategies.Recall
-    hypotheses: 2
-    trial:
-      _target_: vocallearn.tasks.practice.strategies.Polish
-      steps: 4
-      rate: 0.03
+    hypotheses: 1
+    trial: null  # a strategy for each hypothesis, before the best is chosen
   polish:
     _target_: vocallearn.tasks.practice.strategies.Polish
-    steps: 10
+    steps: 16
     rate: 0.05

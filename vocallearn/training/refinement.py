@@ -1,5 +1,6 @@
 """Refinement by imitation (Philippsen et al. 2014, section III, Algorithm 1), of any tutor."""
 
+import fnmatch
 from collections.abc import Mapping
 from typing import Any
 
@@ -115,6 +116,11 @@ class Refinement(ImitationTask):
 
     def stored(self) -> dict[str, Any]:
         return super().stored() | {"progress": {"practised": self.practised, "first_goal": self.first_goal}}
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        for name in fnmatch.filter(checkpoint["state_dict"], "initial.*.readout.moments"):
+            del checkpoint["state_dict"][name]  # half the file, and that learner learns no more
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)

@@ -51,13 +51,13 @@ class ActivePractice(Practice):
         rehearsal: Regularisation | None = None,
         channel: int = 0,
         seed: int = 0,
-        rounds: int = 4,
+        rounds: int = 3,
     ) -> None:
         super().__init__(body)
         if budget < 0 or rounds < 1:
             raise InputError(f"needs budget >= 0 and rounds >= 1; got {budget=}, {rounds=}")
         if strategies is None:
-            strategies = {"recall": Recall(trial=Polish(4, 0.03)), "polish": Polish(10, 0.05)}
+            strategies = {"recall": Recall(), "polish": Polish(16, 0.05)}
         self.tube, self.strategies = tube, [each for each in strategies.values() if each is not None]
         self.budget, self.selectivity = budget, selectivity
         self.babbling, self.prices, self.channel, self.seed = babbling, rehearsal or {}, channel, seed

@@ -20,6 +20,7 @@ _PASSES = 3  # of smoothing at the start of polishing
 _BINOMIAL = (1, 6, 15, 20, 15, 6, 1)  # the same filter, for its steps
 _AKIN = 0.11  # of the memory counts as the same movement as a chosen one
 _SPLICED_AT, _SPLICE_FRAMES = (0.52, 0.72), 1.5  # shares of the utterance, and the width of the cross-fade
+_ENDING_FROM = 0.76  # before this share, an ending adds only a constant offset, and so no consonant of its own
 _ATTENTION = (9, 0.3)  # at the end of the first half, and in the second
 
 
@@ -68,14 +69,13 @@ Strategy = Callable[[Tensor, Rehearsal], Tensor]
 class Recall:
     """Try remembered movements whose first half sounds like the goal's, each spliced to a fitting ending.
 
-    The ending is the imitation's, or that of the movement whose last third sounds most like the goal's. Unlike
-    beginnings can sound alike, as lips and velum do before a voiceless closure, and no gradient leads from
-    one to the other. So several `hypotheses` get a short `trial` each, and the one with the best
-    beginning is kept; the rest is easy to polish. A frame of the first half counts more the later it is, since the
-    onset of the voice varies much and says nothing of the consonant.
+    The ending is the imitation's, or that of the movement whose last third sounds most like the goal's. A frame of
+    the first half counts more the later it is, since the onset of the voice varies much and says nothing of the
+    consonant. No gradient leads from one place of closure to another, so several unlike `hypotheses` can get a
+    `trial` each. That suits a memory without the right movement; otherwise a well-polished wrong one may win.
     """
 
-    hypotheses: int = 2
+    hypotheses: int = 1
     trial: Strategy | None = None
     splices: int = 4
     shift: int = 2  # frames by which a movement may come early or late
@@ -98,7 +98,8 @@ class Recall:
 
         def splice(beginning: Tensor) -> Tensor:
             share = torch.sigmoid((time[:, None] - frames * rehearsal.uniform(attempts, *_SPLICED_AT)) / _SPLICE_FRAMES)
-            return torch.lerp(beginning, ending.where(rehearsal.uniform(attempts, 0, 1) < 0.5, attempts), share)
+            change = ending.where(rehearsal.uniform(attempts, 0, 1) < 0.5, attempts) - beginning
+            return beginning + share * change[:, time.clamp_min(int(_ENDING_FROM * frames))]
 
         candidates = []
         for _ in range(self.hypotheses):
