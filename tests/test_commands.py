@@ -33,6 +33,7 @@ def test_a_trained_model_imitates_a_person_audibly(refined, shared, tmp_path):
     assert len(parse_tract_sequence((tmp_path / "ba.tract.txt").read_text())) == pytest.approx(len(audio) / 110, abs=2)
 
 
+@pytest.mark.hub
 def test_an_imitation_has_the_original_s_timing_and_intonation(voice, device):
     articulation = voice.posture("o").repeat(120, 1)
     articulation[:, 19] = torch.linspace(140, 200, 120)

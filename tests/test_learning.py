@@ -7,6 +7,9 @@ from hydra import compose, initialize_config_module
 from vocallearn.cli.build import instantiate
 from vocallearn.cli.stored_config import resolved, settings_of
 from vocallearn.data.base import BaseCorpus
+from vocallearn.data.corpus import Corpus
+from vocallearn.evaluation.scorer import Scorer
+from vocallearn.tasks.judge import scorer_for
 
 SMALL = [
     *("data.corpus.consonants=[b,d,g,z]", "data.corpus.vowels=[a,i,u]", "name=small", "practice.budget=0"),
@@ -36,3 +39,11 @@ def test_a_babbler_learns_vowels_and_consonants_from_sound_alone(history, monkey
     before, after = history("experiment=babble", "iterations=1", "practice.babbling.utterances=100")
     assert after["inverse_mse"] < 0.7 * before["inverse_mse"]
     assert after["vowel_accuracy"] >= 0.75 and after["consonant_accuracy"] > before["consonant_accuracy"]
+
+
+def test_the_default_run_s_listener_is_shipped_and_understands_fresh_syllables(voice, monkeypatch):
+    monkeypatch.delattr(Scorer, "fit")
+    corpus = Corpus()
+    spoken = corpus.load(corpus.takes([7])[::9])  # each consonant and each vowel once
+    verdict = scorer_for(corpus, voice).listen(spoken.audio, spoken.item)
+    assert all(right.all() for right in verdict.correct().values())

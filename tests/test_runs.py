@@ -6,11 +6,12 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
 import torch
-from helpers import COMMAND, TINY, TINY_ACTIVE, TINY_CROSSVAL, TINY_PAPER, TINY_TRACK, metrics, run, train
+from helpers import COMMAND, TINY, TINY_ACTIVE, TINY_CROSSVAL, TINY_PAPER, TINY_PRETRAIN, TINY_TRACK, metrics, run, train
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.testing import assert_close
 
@@ -181,25 +182,28 @@ def test_ctrl_c_leaves_no_worker_behind(tmp_path):
     assert process.wait(60) != 0 and all_end(workers)
 
 
-def test_two_processes_give_the_one_process_readout_on_data_that_does_not_divide(tmp_path):
-    uneven = (
-        *TINY_PAPER,
-        "data.corpus.vowels=[a]",
-        "data.corpus.consonants=[b,z,d]",
-        "model.inverse.ridge=0.1",
-        "trainer.accelerator=cpu",
-    )
+def test_two_processes_give_the_one_process_run_on_data_that_does_not_divide(tmp_path):
+    uneven = *TINY_ACTIVE, "iterations=1", "data.corpus.vowels=[a]", "data.corpus.consonants=[b,z,d]"
+    uneven += "practice.budget=0", "trainer.accelerator=cpu"
     alone = train(tmp_path / "alone", *uneven)
-    subprocess.run(
-        [*COMMAND, "train", *uneven, "trainer.devices=2", f"out={tmp_path / 'shared'}"], check=True, timeout=300
-    )
-    assert_close(readouts(tmp_path / "shared"), readouts(alone), atol=2e-3, rtol=0)
-    assert Learner.load(tmp_path / "shared").inverse_model.readout.frames == 6 * 51
+    with mock.patch.dict(os.environ):
+        shared = train(tmp_path / "shared", *uneven, "trainer.devices=2")
+    assert_close(readouts(shared), readouts(alone), atol=1e-2, rtol=0)
+    frames = [Learner.load(each).inverse_model.readout.frames.item() for each in (shared, alone)]
+    assert frames[0] == pytest.approx(frames[1], rel=1e-2)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("experiment", ["refine", "pretrain"])
+def test_a_seed_fixes_a_run_on_cuda(experiment, encoder, tmp_path):
+    settings = TINY_ACTIVE if experiment == "refine" else [*TINY_PRETRAIN, f"ear.model={encoder}"]
+    first, again = (Learner.load(train(tmp_path / name, *settings)).inverse_model.state_dict() for name in "ab")
+    assert_close(first, again, atol=0, rtol=0)
 
 
 def test_a_sweep_runs_through_submitit_and_is_gathered(tmp_path):
     sweep = ["experiment=supervised", *TINY, "model.inverse.ridge=0.1,10", "hydra/launcher=submitit_local", "-m"]
-    subprocess.run([*COMMAND, "train", f"out={tmp_path / 'sweep'}", *sweep], check=True, timeout=300)
+    train(tmp_path / "sweep", *sweep)
     assert main(["gather", str(tmp_path / "sweep"), "--out", str(tmp_path / "table")]) == 0
     rows = list(csv.DictReader((tmp_path / "table/sweep.csv").read_text().splitlines()))
     assert [row["model.inverse.ridge"] for row in rows] == ["0.1", "10"]

@@ -16,13 +16,7 @@ def commands(talks, encoder):
     runs = {
         "refine": [*TINY_ACTIVE, "iterations=1", "practice.strategies.polish.steps=1", "repeats=2", "body=muscles"],
         "crossval": [*TINY_CROSSVAL, "resynthesised=0"],
-        "track": [
-            *TINY_TRACK,
-            "data.corpus.sentences=2",
-            "baselines=false",
-            "+conditions.nonlinear_20ms.plant.sensor_noise=0.1",
-            *(f"~conditions.{x}" for x in LEFT_OUT),
-        ],
+        "track": [*TINY_TRACK, "data.corpus.sentences=2", "baselines=false", *FEW_CONDITIONS],
         "fit_tube": [*TINY_TUBE, "geometry.steps=2", "acoustics.steps=2"],
         "perturb": ["experiment=perturb", "data.baseline=1", "data.perturbed=1", "data.after=1"],
         "pretrain": [*TINY_PRETRAIN, f"ear.model={encoder}", *brief],
