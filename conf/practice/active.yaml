@@ -17,7 +17,11 @@ strategies:
   recall:
     _target_: vocallearn.tasks.practice.strategies.Recall
     hypotheses: 1
-    trial: null  # a strategy for each hypothesis, before the best is chosen
+    trial:  # of each hypothesis, before the best is chosen
+      _target_: vocallearn.tasks.practice.strategies.Polish
+      steps: 0
+      rate: 0.05
+      smooth_start: false
   polish:
     _target_: vocallearn.tasks.practice.strategies.Polish
     steps: 16

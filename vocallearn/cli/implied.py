@@ -1,4 +1,4 @@
-"""Config groups that follow from those that the user chose."""
+"""Config groups and settings that follow from those that the user chose."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,6 +23,7 @@ def implied_choices(chosen: Mapping[str, str]) -> dict[str, str]:
     if experiment == "refine":
         imply("model", "conv" if groups.get("ear") == "wav2vec2" else None)
         imply("practice", _PRACTICES.get(groups.get("model", "")))
+        imply("iterations", "4" if groups.get("body") == "muscles" else None)  # they take longer to learn the vowels
         imply("simulator", "tube" if groups.get("practice") in _PRACTICES.values() else None)
     elif experiment == "pretrain":
         imply("practice", None if groups.get("model") != "reservoir" else "rls_examples")
