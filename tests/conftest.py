@@ -1,24 +1,45 @@
 import os
 from pathlib import Path
+from unittest import mock
 
 import hypothesis
 import pytest
 import torch
-from helpers import TINY_ACTIVE, TINY_PRETRAIN, TINY_TRACK, tiny_encoder, train
+from filelock import FileLock
+from helpers import TINY, TINY_ACTIVE, TINY_PRETRAIN, TINY_TRACK, tiny_encoder, train
+from matplotlib.figure import Figure
 
 from vocallearn.data.corpus import Corpus
 from vocallearn.formats.audio import write_audio
 from vocallearn.simulators import TubeTract, VocalTractLab
 
+DRAW = Figure.draw
 hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def own_cache(tmp_path_factory):
-    """Empty at the start, and shared by parallel workers."""
+def common(tmp_path_factory):
+    """A folder that is empty at the start, and shared by parallel workers. It holds the cache."""
     folder = tmp_path_factory.getbasetemp()
-    os.environ["VOCALLEARN_CACHE"] = str((folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "cache")
+    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    os.environ["VOCALLEARN_CACHE"] = str(folder / "cache")
+    return folder
+
+
+def once(path, make, *arguments):
+    """`make(path, *arguments)`, by the first worker to ask."""
+    with FileLock(f"{path}.lock"), mock.patch.object(Figure, "draw", DRAW):
+        if not path.exists():
+            make(path, *arguments)
+    return path
+
+
+@pytest.fixture(autouse=True)
+def undrawn(request, monkeypatch):
+    """Figures are built, but drawing them would take most of a tiny run's time."""
+    if not request.node.get_closest_marker("draws"):
+        monkeypatch.setattr(Figure, "draw", lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
@@ -54,31 +75,36 @@ def tube():
 
 
 @pytest.fixture(scope="session")
-def syllables(own_cache):
+def syllables(common):
     """/aba/, /abi/, /aza/ and /azi/, twice."""
     corpus = Corpus(["b", "z"], ["a", "i"])
     return corpus.load(corpus.takes([0, 1]))
 
 
 @pytest.fixture(scope="session")
-def refined(tmp_path_factory):
-    return train(tmp_path_factory.mktemp("refined") / "run é, a=b", *TINY_ACTIVE)
+def refined(common):
+    return once(common / "run é, a=b", train, *TINY_ACTIVE)
 
 
 @pytest.fixture(scope="session")
-def tracked(tmp_path_factory):
-    return train(tmp_path_factory.mktemp("tracked") / "run", *TINY_TRACK)
+def supervised(common):
+    return once(common / "supervised", train, "experiment=supervised", *TINY)
 
 
 @pytest.fixture(scope="session")
-def encoder(tmp_path_factory):
-    return tiny_encoder(tmp_path_factory.mktemp("encoder"))
+def tracked(common):
+    return once(common / "tracked", train, *TINY_TRACK)
 
 
 @pytest.fixture(scope="session")
-def pretrained(tmp_path_factory, encoder):
+def encoder(common):
+    return str(once(common / "encoder", tiny_encoder))
+
+
+@pytest.fixture(scope="session")
+def pretrained(common, encoder):
     """A small network that has learnt from the synthetic sentences, through a random encoder."""
-    return train(tmp_path_factory.mktemp("pretrained") / "run", *TINY_PRETRAIN, f"ear.model={encoder}")
+    return once(common / "pretrained", train, *TINY_PRETRAIN, f"ear.model={encoder}")
 
 
 @pytest.fixture(scope="session")

@@ -49,7 +49,7 @@ def small_learner():
 
 @pytest.mark.parametrize("name", ["refined", "tracked", "supervised", "crossval", "tube"])
 def test_a_plain_trainer_gives_the_command_s_metrics(name, request, few_samples, tmp_path):
-    others = {"supervised": ["experiment=supervised", *TINY], "crossval": TINY_CROSSVAL, "tube": TINY_TUBE}
+    others = {"crossval": TINY_CROSSVAL, "tube": TINY_TUBE}
     folder = train(tmp_path / "run", *others[name]) if name in others else request.getfixturevalue(name)
     config = resolved(read_settings(folder / "config.yaml"))
     task, trainer = instantiate(config["task"]), lightning.Trainer()
@@ -153,6 +153,7 @@ def test_a_word_scores_the_same_beside_a_longer_one(voice, tube):
         Vocabulary.of_words(["a", "m Q"])
 
 
+@pytest.mark.draws
 def test_gather_takes_seeds_as_replicates_and_old_runs_by_their_unseen_split(refined, tmp_path):
     expected = {}
     for seed, budget in ((0, 1), (1, 1), (2, 1), (0, 7)):

@@ -90,7 +90,7 @@ def test_a_table_of_muscles_is_spoken_again_and_an_edit_is_heard(syllables, tmp_
 
 
 def test_a_learner_whose_commands_are_activations_improves_and_imitates(talks, tmp_path):
-    out = train(tmp_path / "run", "body=muscles", *TINY_ACTIVE)
+    out = train(tmp_path / "run", "body=muscles", *TINY_ACTIVE, "iterations=1")
     assert metrics(out)["inverse_mse"] < metrics(out)["iterations"][0]["unseen"]["inverse_mse"]
     assert Learner.load(out).imitate(torch.zeros(1, 5, 39)).shape == (1, 5, len(COMMANDS))
     assert run("imitate", talks / "0.wav", "--fast", "--model", out, "--out", tmp_path) == 0

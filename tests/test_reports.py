@@ -6,6 +6,7 @@ from playwright.sync_api import sync_playwright
 from vocallearn.cli.main import main
 from vocallearn.formats.audio import write_audio
 
+pytestmark = pytest.mark.draws
 DURATIONS = """() => Promise.all([...document.querySelectorAll("audio")].map(audio => new Promise(done => {
     audio.onloadedmetadata = () => done(audio.duration);
     audio.onerror = () => done(0);

@@ -11,7 +11,18 @@ from unittest import mock
 import psutil
 import pytest
 import torch
-from helpers import COMMAND, TINY, TINY_ACTIVE, TINY_CROSSVAL, TINY_PAPER, TINY_PRETRAIN, TINY_TRACK, metrics, run, train
+from helpers import (
+    COMMAND,
+    TINY,
+    TINY_ACTIVE,
+    TINY_CROSSVAL,
+    TINY_PAPER,
+    TINY_PRETRAIN,
+    TINY_TRACK,
+    metrics,
+    run,
+    train,
+)
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.testing import assert_close
 
@@ -59,11 +70,6 @@ def test_the_paper_s_iteration_is_algorithm_1_by_hand(tmp_path, voice):
     learner.partial_fit(articulation, voice.features(articulation))
     assert_close(learner.inverse_model.readout.weight, readouts(run)[1], atol=0.02, rtol=0)
     assert_close(learner.sound_scaler.state_dict(), Learner.load(run).sound_scaler.state_dict())
-
-
-def test_another_seed_gives_another_run(refined, tmp_path):
-    other = train(tmp_path / "other", *TINY_ACTIVE, "seed=1", "iterations=0")
-    assert metrics(other)["iterations"][0] != metrics(refined)["iterations"][0]
 
 
 def test_a_member_of_an_ensemble_equals_its_own_run(tmp_path):
@@ -157,10 +163,11 @@ def start_until(condition, out, *overrides, cache):
 
 
 @pytest.mark.parametrize(("moment", "how"), [("corpus", signal.SIGKILL), ("iteration", signal.SIGTERM)])
-def test_a_killed_run_resumes_and_ends_the_same(refined, tmp_path, monkeypatch, capfd, moment, how):
+def test_a_killed_run_resumes_and_ends_the_same(refined, supervised, tmp_path, monkeypatch, capfd, moment, how):
     out, cache = (tmp_path / "run", tmp_path / "cache" if moment == "corpus" else os.environ["VOCALLEARN_CACHE"])
     reached = (lambda: any(cache.rglob("*.safetensors"))) if moment == "corpus" else (out / CHECKPOINT).exists
-    process, workers = start_until(reached, out, *TINY_ACTIVE, cache=cache)
+    whole, settings = (supervised, ["experiment=supervised", *TINY]) if moment == "corpus" else (refined, TINY_ACTIVE)
+    process, workers = start_until(reached, out, *settings, cache=cache)
     assert main(["resume", str(out)]) == 1 and "still going" in capfd.readouterr().err
     process.send_signal(how)
     assert process.wait() != 0 and all_end(workers)
@@ -170,7 +177,7 @@ def test_a_killed_run_resumes_and_ends_the_same(refined, tmp_path, monkeypatch, 
     (out / CHECKPOINT).with_name(".half-written.draft").write_text("what a kill during a write leaves")
     monkeypatch.setenv("VOCALLEARN_CACHE", str(cache))
     assert main(["resume", str(out)]) == 0
-    assert metrics(out) == metrics(refined)
+    assert metrics(out) == metrics(whole)
     assert main(["resume", str(out)]) == 1
 
 
@@ -285,7 +292,7 @@ def test_every_experiment_composes_also_for_slurm(experiment, capsys):
 
 
 @pytest.mark.parametrize("name", ["config.yaml", "last.ckpt", "report.html", "learner.ckpt", "metrics.json"])
-def test_a_full_disk_at_a_write_loses_nothing(name, refined, tmp_path, monkeypatch):
+def test_a_full_disk_at_a_write_loses_nothing(name, supervised, tmp_path, monkeypatch):
     out, replace = tmp_path / "run", Path.replace
 
     def full(draft, path):
@@ -299,7 +306,7 @@ def test_a_full_disk_at_a_write_loses_nothing(name, refined, tmp_path, monkeypat
         assert run(*arguments) == 1
     assert not (out / "metrics.json").exists() and out.exists() == (name != "config.yaml")
     assert run(*("resume", out) if out.exists() else arguments) == 0
-    assert metrics(out)["iterations"][0]["trained"]["inverse_mse"] > 0
+    assert metrics(out) == metrics(supervised)
     assert_close(readouts(out / "learner.ckpt"), readouts(out))
 
 
@@ -309,7 +316,8 @@ def test_a_checkpoint_of_slurm_s_in_the_working_directory_is_ignored(refined, tm
     for name, value in {"NTASKS": "1", "JOB_NAME": "job", "JOB_ID": "1", "PROCID": "0", "LOCALID": "0"}.items():
         monkeypatch.setenv(f"SLURM_{name}", value)
     out = train(tmp_path / "run", *TINY_ACTIVE, "seed=1", "iterations=0")
-    assert len(read_checkpoint(out)["history"]) == 1 and not torch.equal(readouts(out)[1], readouts(refined)[1])
+    assert len(read_checkpoint(out)["history"]) == 1
+    assert metrics(out)["iterations"][0] != metrics(refined)["iterations"][0]  # as it has another seed
 
 
 def test_one_changed_float_makes_a_checkpoint_damaged(tmp_path):
