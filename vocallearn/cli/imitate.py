@@ -17,7 +17,8 @@ def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
     mimic, inputs, done = Mimic(options, options.simulator), Inputs(options.files, audio_under, "audio"), 0
     voice, speaker = mimic.voice, "VocalTractLab" if options.simulator == "vtl" else "the tube"
-    page = Page("Imitations", f"Each recording, and what the simulated vocal tract made of it, spoken by {speaker}.")
+    lead = f"Each recording, and what the simulated vocal tract made of it on {mimic.device}, spoken by {speaker}."
+    page = Page("Imitations", lead)
     recordings = inputs.read(lambda path: read_audio(path, voice.sample_rate, options.channel))
     for done, each in enumerate(chain.from_iterable(mimic(recordings, options.out)), 1):
         if done <= SHOWN:
