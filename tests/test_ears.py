@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 import torch
 import transformers
@@ -119,3 +121,8 @@ def test_muon_takes_the_steps_of_torch_s_own(shape):
         for optimizer in optimizers:
             optimizer.step()
     assert (ours - theirs).norm() < 0.05 * (theirs - 1).norm()
+
+
+def test_a_used_encoder_is_pickled_by_its_name_as_ddp_needs(ear):
+    features, pickled = ear(audio := torch.randn(1, 8000)), pickle.dumps(ear)
+    assert len(pickled) < 1000 and torch.equal(pickle.loads(pickled)(audio), features)

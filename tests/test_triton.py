@@ -23,6 +23,7 @@ torch.testing.assert_close(*results)
 
 def test_in_triton_s_interpreter_it_equals_the_cpu_s():
     """In a process of its own, since Triton reads this variable as it is imported."""
+    pytest.importorskip("triton", "3.8")  # 3.6's interpreter fails with today's NumPy
     environment = os.environ | {"TRITON_INTERPRET": "1"}
     subprocess.run([sys.executable, "-c", INTERPRETED], cwd=Path(__file__).parent, env=environment, check=True)
 

@@ -66,6 +66,13 @@ class SpeechEncoder(Ear):
     def settings(self) -> dict[str, Any]:
         return {"model": self.model, "layers": self.layers}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy loads the network anew, since `transformers` gives hidden states only in a process that built one."""
+        return type(self), (self.model, self.layers), {"device": self.device}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.to(state["device"])
+
     def train(self, mode: bool = True) -> Self:
         """Never with dropout or masking."""
         return super().train(False)
