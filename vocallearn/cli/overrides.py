@@ -11,7 +11,7 @@ from hydra.core.override_parser.types import Override
 from vocallearn.errors import InputError
 
 # Their values are taken literally, since Hydra's grammar rejects ordinary file names.
-_PATH_KEYS = ("out", "data.root", "data.noise", "speaker", "weights", "start_from", "practice.teacher")
+_PATH_KEYS = ("out", "data.root", "data.noise", "speaker", "weights", "start_from", "ear.adapter", "practice.teacher")
 _OPTIONAL_GROUPS = ("body", "logger")
 
 

@@ -51,6 +51,7 @@ _OTHER_CLASSES = (
 _LOOSE_KEYS = {
     "learner": ("cli.build.learner", ("repeats", "bounded", "components")),
     "cross_validation": ("training.CrossValidation", ("resynthesised", "ridges")),
+    "ear_fitting": ("training.EarFitting", ("rank", "iterations", "steps", "learning_rate")),
     "tracking": ("training.Tracking", ("targets", "baselines")),
     "adaptive_speaker": ("tasks.adaptation.AdaptiveSpeaker", ("hearing", "forgetting", "gains", "delay", "voice")),
     "plant": (

@@ -11,7 +11,7 @@ from torch import Tensor
 from vocallearn.data.degradation import Degradation
 from vocallearn.data.draws import Batch, Clips
 from vocallearn.errors import InputError
-from vocallearn.features.hearing import Heard, hear
+from vocallearn.features.hearing import Heard, hear, hear_with_pitch
 from vocallearn.features.sounds import Sounds
 from vocallearn.formats.audio import duration, find_audio, read_excerpt
 from vocallearn.rates import ANALYSIS_RATE, HOP
@@ -66,6 +66,7 @@ class Excerpts(Clips):
     """Args:
     augment: change each clip's speed, and give it a `Degradation`.
     noise: recordings of noise for that.
+    pitch: measure it, which is a third of the work; or else take each clip to have none.
     """
 
     files: Files
@@ -73,6 +74,7 @@ class Excerpts(Clips):
     channel: int | None
     augment: bool
     noise: Files | None
+    pitch: bool = True
 
     def batch(self, iteration: int, numbers: range) -> Batch:
         problems: list[str] = []
@@ -101,7 +103,7 @@ class Excerpts(Clips):
                 break
         if best is None:
             raise InputError("; ".join(["found no speech in the recordings", *list(dict.fromkeys(problems))[:5]]))
-        return hear(best, ANALYSIS_RATE)
+        return hear(best, ANALYSIS_RATE) if self.pitch else hear_with_pitch(best, ANALYSIS_RATE, None)
 
     def _degradation(self, number: int, problems: list[str]) -> Degradation:
         generator = generator_for(self.seed, "degradation", number)

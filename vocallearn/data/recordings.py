@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from vocallearn.data.tutor import Goals, Tutor
 from vocallearn.errors import InputError
 from vocallearn.features import Ear
 from vocallearn.features.phrases import phrases
-from vocallearn.formats.audio import read_excerpt
+from vocallearn.formats.audio import duration, read_excerpt
 from vocallearn.rates import ANALYSIS_RATE
 from vocallearn.seeding import generator_for
 from vocallearn.simulators import VocalTractLab
@@ -79,6 +80,9 @@ class Recordings(Tutor):
 
     def clips(self, first_goal: int = 0) -> Excerpts:
         return Excerpts(self.practised, self.seed, self.channel, self.augment, self.noise)
+
+    def held_out_clips(self) -> Excerpts:
+        return replace(self.clips(), files=Files(self.held_out, [duration(path) for path in self.held_out]))
 
     def example_draws(self, count: int | None = None) -> Sequence[Sequence[Examples]]:
         return () if self.examples is None else self.examples.example_draws(count)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vocallearn.errors import InputError
+from vocallearn.features.adapter import Factors, adapted_weights, read_adapter
 from vocallearn.features.ear import Ear
 from vocallearn.features.mel import BANDS, FLOOR_DB, MelPower, log_mel
 from vocallearn.features.pretrained import from_pretrained
@@ -34,6 +35,8 @@ class SpeechEncoder(Ear):
         model: a hub id or a folder.
         layers: the transformer layers whose outputs are heard, counted from 1. Later ones are not loaded.
         digest: of the weights that a stored learner has heard through; others are refused.
+        adapter: a run of `experiment=fit_ear`, its adapter.safetensors, or the factors in that. They are added to the
+            weights once, so they cost no time. A stored learner holds them.
     """
 
     def __init__(
@@ -41,18 +44,24 @@ class SpeechEncoder(Ear):
         model: str | Path = "facebook/wav2vec2-base-960h",
         layers: Sequence[int] = (3, 6, 8),
         digest: str | None = None,
+        adapter: str | Path | Factors | None = None,
     ) -> None:
         super().__init__()
         self.model = str(Path(model).absolute() if Path(model).is_dir() else model)
         self.layers = list(layers)
         self.network = _load_network(self.model, self.layers)
         self.digest = _digest(self.network)
+        self.adapter = read_adapter(Path(adapter), self.digest) if isinstance(adapter, str | Path) else adapter
+        if self.adapter is not None:
+            self.digest = text_key(f"{self.digest} {fingerprint(self.adapter)}")
         if digest not in (None, self.digest):
             raise InputError(f"{model}: is not the encoder that this learner was trained with; its weights differ")
         positions = self.network.encoder.pos_conv_embed.conv
         if nn.utils.parametrize.is_parametrized(positions):
             nn.utils.parametrize.remove_parametrizations(positions, "weight")  # or each call would normalise it
         self.network.requires_grad_(False).eval()
+        if self.adapter is not None:
+            self.network.load_state_dict(adapted_weights(self.network, self.adapter), strict=False)
         config = self.network.config
         self.mel = MelPower(ANALYSIS_RATE)
         self.stride = math.prod(config.conv_stride) // HOP
@@ -74,7 +83,9 @@ class SpeechEncoder(Ear):
         return super().distances(*states).mean(-1)
 
     def settings(self) -> dict[str, Any]:
-        return {"model": self.model, "layers": self.layers}
+        return {"model": self.model, "layers": self.layers} | (
+            {} if self.adapter is None else {"adapter": self.adapter}
+        )
 
     def structure(self) -> dict[str, Any]:
         return super().structure() | {"digest": self.digest}
@@ -84,7 +95,7 @@ class SpeechEncoder(Ear):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy loads the network anew, which spares sending its weights to each process."""
-        return type(self), (self.model, self.layers, self.digest), {"device": self.device}
+        return type(self), (self.model, self.layers, self.digest, self.adapter), {"device": self.device}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.to(state["device"])

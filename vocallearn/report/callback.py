@@ -14,7 +14,15 @@ from vocallearn.formats.audio import write_audio
 from vocallearn.formats.metrics import METRICS, write_metrics
 from vocallearn.formats.spreadsheet import write_records
 from vocallearn.rates import SAMPLE_RATE
-from vocallearn.report import crossval_page, perturbation_page, speech_page, syllable_page, tracking_page, tube_page
+from vocallearn.report import (
+    crossval_page,
+    ear_page,
+    perturbation_page,
+    speech_page,
+    syllable_page,
+    tracking_page,
+    tube_page,
+)
 from vocallearn.report.board import BoardLogger, job_name
 
 REPORT, UTTERANCES = "report.html", "utterances.csv"
@@ -27,6 +35,7 @@ _PAGES: dict[str, Any] = {
     "perturbation": perturbation_page,
     "tracking": tracking_page,
     "tube": tube_page,
+    "ear": ear_page,
 }
 
 

@@ -21,6 +21,7 @@ from vocallearn.padding import smoothed
 from vocallearn.precision import full_precision
 from vocallearn.storage import check_version, fingerprint, text_key, write_atomically
 from vocallearn.tasks.learner import Learner
+from vocallearn.tasks.learner_files import ear_identity
 
 CALIBRATION = "calibration.safetensors"
 CALIBRATION_VERSION = 1
@@ -102,7 +103,7 @@ def identity_of(learner: Learner) -> dict[str, str]:
         raise InputError("this learner imitates through a transcriber, and cannot be calibrated")
     parts = torch.nn.ModuleList([learner.inverse_model, learner.sound_scaler, learner.articulation_scaler])
     weights = {name: value.cpu() for name, value in parts.state_dict().items() if isinstance(value, Tensor)}
-    ear = {name: value for name, value in learner.ear.structure().items() if name != "model"}
+    ear = ear_identity(learner.ear.structure())
     return {"learner": text_key(fingerprint(weights)), "ear": text_key(json.dumps(ear, sort_keys=True, default=repr))}
 
 

@@ -35,6 +35,11 @@ def learner_structure(learner: Any) -> dict[str, Any]:
     }
 
 
+def ear_identity(structure: Mapping[str, Any]) -> dict[str, Any]:
+    """What tells an ear from another. An encoder's digest stands for its folder and its adapter."""
+    return {name: value for name, value in structure.items() if name not in ("model", "adapter")}
+
+
 def save_learner(learner: Any, path: Path) -> None:
     state = shareable(learner.state_dict(prefix="learner."))
     write_checkpoint(path, {"learner": learner_structure(learner), "state_dict": state})
@@ -88,7 +93,7 @@ def _ear(structure: dict[str, Any], given: Any, path: str | Path) -> Any:
         return _part("ear", structure | {"model": given}, None, path)
     if given is not None:
         own = given.structure()
-        differing = [key for key, value in structure.items() if key != "model" and own.get(key) != value]
+        differing = [key for key, value in ear_identity(structure).items() if own.get(key) != value]
         if differing:
             raise InputError(f"{path}: was trained with another ear than the given one: its {differing[0]} differs")
     return _part("ear", structure, given, path)

@@ -1,6 +1,7 @@
 """LightningModules, one for each kind of experiment. Each works in any `lightning.Trainer`."""
 
 from vocallearn.training.cross_validation import CrossValidation
+from vocallearn.training.ear_fitting import EarFitting
 from vocallearn.training.fit_refinement import FitRefinement
 from vocallearn.training.gradient_refinement import GradientRefinement
 from vocallearn.training.imitation_task import SupervisedLearning
@@ -11,6 +12,7 @@ from vocallearn.training.tube_fitting import TubeFitting
 
 __all__ = [
     "CrossValidation",
+    "EarFitting",
     "FitRefinement",
     "GradientRefinement",
     "PerturbationTrials",
