@@ -12,6 +12,7 @@ from vocallearn.errors import InputError
 from vocallearn.features import MFCC, SpeechEncoder
 from vocallearn.features.channel import Channel
 from vocallearn.features.phrases import phrases
+from vocallearn.features.transformer import positions_by_fft
 from vocallearn.nn import ConvNetwork
 from vocallearn.nn.muon import Muon
 from vocallearn.tasks.prior import MixturePrior
@@ -129,3 +130,14 @@ def test_muon_takes_the_steps_of_torch_s_own(shape):
 def test_a_used_encoder_is_pickled_by_its_name_as_ddp_needs(ear):
     features, pickled = ear(audio := torch.randn(1, 8000)), pickle.dumps(ear)
     assert len(pickled) < 1000 and torch.equal(pickle.loads(pickled)(audio), features)
+
+
+@pytest.mark.parametrize("settings", [{}, {"num_conv_pos_embeddings": 7}, {"conv_pos_batch_norm": True}])
+def test_positions_by_fft_are_the_library_s(settings, device):
+    sizes = {"hidden_size": 32, "num_conv_pos_embeddings": 8, "num_conv_pos_embedding_groups": 2}
+    config = transformers.HubertConfig(**sizes | settings)
+    embedding = transformers.models.hubert.modeling_hubert.HubertPositionalConvEmbedding(config).eval()
+    for steps in (1, 23, 24):
+        states = torch.randn(2, steps, 32)
+        expected = embedding.cpu()(states)
+        assert_close(positions_by_fft(embedding.to(device), states.to(device)).cpu(), expected, atol=1e-5, rtol=0)

@@ -25,6 +25,7 @@ def commands(talks, encoder):
         "perturb": ["experiment=perturb", "data.baseline=1", "data.perturbed=1", "data.after=1"],
         "pretrain": [*TINY_PRETRAIN, f"ear.model={encoder}", *brief],
         "adapt": ["data=recordings", f"data.root={talks}", "start_from=pretrain", "data.examples.parts=2", *brief],
+        "fit_ear": ["experiment=fit_ear", *babble[2:5], "iterations=1", "steps=1"],
         "babble": [*babble, "model.inverse.hidden_size=16", "practice.steps=1", "data.batch_size=2", "body=muscles"],
         "babble by rls": [*babble, "model=reservoir", "model.inverse.hidden_size=16", *FEW_ATTEMPTS],
     }

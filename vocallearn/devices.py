@@ -24,3 +24,5 @@ def make_repeatable(device: torch.device) -> None:
     if device.type == "cuda":
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)
+        # That mode would also fill each new tensor with NaN, which takes a seventh of a step of practice.
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import torch
 from lightning import Trainer
 from lightning.pytorch.plugins import TorchCheckpointIO
 from lightning.pytorch.plugins.environments import LightningEnvironment
@@ -18,7 +19,7 @@ from vocallearn.cli.main import Terminated, quieten_lightning
 from vocallearn.cli.run_directory import swept_keys
 from vocallearn.cli.stored_config import Settings
 from vocallearn.data.tutor import Tutor
-from vocallearn.devices import choose_device
+from vocallearn.devices import choose_device, make_repeatable
 from vocallearn.errors import InputError
 from vocallearn.evaluation.summaries import numbers
 from vocallearn.formats.metrics import METRICS, read_metrics
@@ -92,6 +93,7 @@ def _trainer(node: Settings, directory: RunDirectory, of_the_task: Settings) -> 
     settings |= node
     settings["accelerator"] = accelerator_of(node)
     if settings["accelerator"] == "cuda":
+        make_repeatable(torch.device("cuda"))
         settings.setdefault("deterministic", "warn")  # a user's model may have an operation that cannot be
 
     loggers = _objects(settings.pop("logger", None))

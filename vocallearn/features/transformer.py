@@ -24,7 +24,9 @@ def hidden_states(network: Any, audio: Tensor, samples: Tensor | None) -> Iterat
     projected = network.feature_projection(states)
     states = zero_padding(projected[0] if isinstance(projected, tuple) else projected, steps)
     encoder = network.encoder
-    states = states + encoder.pos_conv_embed(states)
+    states = states + (
+        encoder.pos_conv_embed(states) if states.is_cpu else positions_by_fft(encoder.pos_conv_embed, states)
+    )
     if not network.config.do_stable_layer_norm:
         states = encoder.layer_norm(states)
     real = None if steps is None else frame_mask(steps, states.shape[1])
@@ -37,6 +39,24 @@ def hidden_states(network: Any, audio: Tensor, samples: Tensor | None) -> Iterat
             output = layer(states, attention_mask=scores)
             states = output[0] if isinstance(output, tuple) else output
         yield states
+
+
+def positions_by_fft(embedding: Any, states: Tensor) -> Tensor:
+    """`embedding(states)` of `(batch, steps, width)`, with its grouped convolution as a product of spectra.
+
+    For a kernel of 128 steps, cuDNN's convolution takes as long as all the rest of a step of practice.
+    """
+    convolution = embedding.conv
+    taps = convolution.kernel_size[0]
+    steps = states.shape[1]
+    size = 1 << (steps + taps).bit_length()
+    norm = getattr(embedding, "batch_norm", None) or nn.Identity()  # some HuBERTs have one
+    signal = torch.fft.rfft(norm(states.mT).float(), size).unflatten(1, (convolution.groups, -1))
+    kernel = torch.fft.rfft(convolution.weight.float().flip(-1), size).unflatten(0, (convolution.groups, -1))
+    product = torch.einsum("bgif,goif->bgof", signal, kernel).flatten(1, 2)
+    delay = taps - 1 - convolution.padding[0]
+    convolved = torch.fft.irfft(product, size)[..., delay : delay + steps].mT + convolution.bias
+    return embedding.activation(convolved.to(states.dtype))
 
 
 def _convolved(network: Any, audio: Tensor, samples: Tensor | None) -> tuple[Tensor, Tensor | None]:

@@ -43,8 +43,8 @@ class EarFitting(Task):
         ear: Ear,
         rank: int = 12,
         iterations: int = 4,
-        steps: int = 500,
-        learning_rate: float = 5e-3,
+        steps: int = 400,
+        learning_rate: float = 2e-3,
         seed: int = 0,
     ) -> None:
         super().__init__()

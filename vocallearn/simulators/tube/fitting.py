@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, RandomSampler
 
 from vocallearn.errors import InputError, unchecked_values
-from vocallearn.features.mel import BANDS, log_mel
+from vocallearn.features.mel import BANDS, FLOOR_DB, log_mel
 from vocallearn.formats.tract_sequence import TRACT_VALUES
 from vocallearn.nn.descent import ParameterGroup
 from vocallearn.padding import hold_last, pad, zero_padding
@@ -15,6 +15,7 @@ from vocallearn.simulators.tube.tract import TubeTract
 
 RESONANCE_WEIGHT = 2  # of `resonance_error` beside `sound_error`
 _LEVEL_WEIGHT = 0.1
+_SILENCE = 1e-10  # mel power; the floor of an attempt that made no sound
 _PHYSICS_RATE = 3  # times the sources' learning rate, for the waveguide's constants
 
 
@@ -46,17 +47,39 @@ def sound_error(
         parameters: `(batch, time, 30)`, with `lengths` in frames.
         power: the `(batch, time, 40)` mel power that they should have.
     """
-    parameters = hold_last(parameters, lengths)
     power = zero_padding(power, lengths)
-    envelopes = tube.envelopes(parameters)
-    spectra = tube.acoustics.mel(envelopes, lengths)
-    audio = tube.acoustics.waveform(envelopes, parameters[..., TRACT_VALUES:], turbulence, lengths)
-    heard = tube.mel(audio, tube.sample_lengths(lengths))
+    spectra, heard = _both_spectra(tube, parameters, lengths, turbulence)
     target = log_mel(power)
     errors = (log_mel(spectra) - target).abs() + (log_mel(heard) - target).abs()  # 0 on the padding
     frames = power.shape[:2].numel() if lengths is None else lengths.sum()
     level = 10 * ((spectra.sum((1, 2)) + 1e-6) / (power.sum((1, 2)) + 1e-6)).log10()
     return errors.sum() / (frames * BANDS) + _LEVEL_WEIGHT * level.abs().mean()
+
+
+@in_full_precision
+def absolute_error(
+    tube: TubeTract, parameters: Tensor, power: Tensor, lengths: Tensor, turbulence: int | torch.Generator = 0
+) -> Tensor:
+    """As `sound_error`, with the levels as they are, down to 60 dB below the loudest band of each target.
+
+    In a sentence one loud fricative sets the peak, and relative levels would blame all frames for an error in it.
+    """
+    power = zero_padding(power, lengths)
+    floor = (power.amax((1, 2), keepdim=True) * 10 ** (-FLOOR_DB / 10)).clamp_min(_SILENCE)
+    spectra = torch.stack(_both_spectra(tube, parameters, lengths, turbulence))
+    errors = 10 * ((spectra + floor) / (power + floor)).log10().abs()  # 0 on the padding
+    return errors.sum() / (lengths.sum() * BANDS)
+
+
+def _both_spectra(
+    tube: TubeTract, parameters: Tensor, lengths: Tensor | None, turbulence: int | torch.Generator
+) -> tuple[Tensor, Tensor]:
+    """The mel power that the tube computes, and that of its waveform."""
+    parameters = hold_last(parameters, lengths)
+    envelopes = tube.envelopes(parameters)
+    spectra = tube.acoustics.mel(envelopes, lengths)
+    audio = tube.acoustics.waveform(envelopes, parameters[..., TRACT_VALUES:], turbulence, lengths)
+    return spectra, tube.mel(audio, tube.sample_lengths(lengths))
 
 
 @in_full_precision
@@ -76,7 +99,7 @@ def refit(
     power: Tensor,
     lengths: Tensor | None = None,
     steps: int = 300,
-    learning_rate: float = 4e-4,
+    learning_rate: float = 1e-3,
     batch_size: int = 4,
 ) -> TubeTract:
     """Go on fitting the acoustics of `tube` to what VocalTractLab spoke, in place and on the tube's device.
@@ -103,7 +126,7 @@ def refit(
     batches = DataLoader(utterances, batch_size, sampler=sampler, collate_fn=_padded, generator=generator)  # type: ignore[arg-type, var-annotated]
 
     def loss(batch: tuple[Tensor, Tensor, Tensor]) -> Tensor:
-        return sound_error(tube, *batch, turbulence=generator)
+        return absolute_error(tube, *batch, turbulence=generator)
 
     sources = tube.acoustics.sources.requires_grad_()
     try:

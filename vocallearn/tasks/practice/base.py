@@ -29,7 +29,7 @@ _BABBLES_TO_START = 12
 _MANY_INPUTS = 256
 _STEPS_FOR_AN_INPUT = 8
 _FIRST_REFIT_CLIP = 2**40  # beyond the number of any that is practised
-_REFIT_STEPS_A_CLIP = 3
+_REFIT_STEPS_A_CLIP = 8
 
 
 class Practice(nn.Module):
