@@ -22,8 +22,12 @@ from vocallearn.formats.audio import write_audio
 from vocallearn.nn import ConvNetwork
 from vocallearn.nn.muon import Muon
 from vocallearn.resampling import resample
+from vocallearn.simulators import TubeTract
+from vocallearn.simulators.base import PARAMETERS
+from vocallearn.simulators.tube.geometry import CLOSED_AREA, PLACES
 from vocallearn.tasks.imitator import Imitator
 from vocallearn.tasks.learner import Learner
+from vocallearn.tasks.practice.touch import nasal_gap
 from vocallearn.training import GradientRefinement, Refinement
 
 QUIET = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False, "enable_model_summary": False}
@@ -159,3 +163,33 @@ def test_clips_of_files_that_are_mostly_pause_are_speech(syllables, tmp_path):
 def test_a_folder_is_not_decoded_to_start(talks, monkeypatch):
     monkeypatch.delattr("vocallearn.formats.decoding.SoundReader.blocks")
     assert len(Recordings(talks).practised.paths) == 3
+
+
+def test_a_learner_practises_on_its_refitted_tube_unless_it_is_given_another(syllables):
+    other = TubeTract()
+    other.geometry.network.layers[-1].bias += 0.01
+    for given_tube in (None, other):
+        learner = small_learner(syllables)
+        learner.tube = own = TubeTract()
+        own.acoustics.sources.network.layers[-1].bias += 0.01
+        task = GradientRefinement(learner, {"tube": given_tube})
+        task.keep_tube()
+        assert task.practice.tube is (given_tube or own)
+
+
+@pytest.mark.parametrize(("velum", "closes"), [(0.1, True), (-0.1, False)])
+def test_touch_closes_a_narrow_gap_at_the_lips_only_while_the_velum_is_open(voice, tube, velum, closes):
+    posture = voice.posture("a")
+    posture[PARAMETERS.index("VO")] = velum
+    posture[PARAMETERS.index("LD")] = 0.06
+    posture.requires_grad_()
+    optimizer = torch.optim.Adam([posture], 0.02)
+    areas = []
+    for steps in (0, 20):
+        for _ in range(steps):
+            optimizer.zero_grad()
+            nasal_gap(tube, posture[None, None]).backward()
+            optimizer.step()
+        areas.append(voice.tubes(posture.detach()[None, :19])[0][0, PLACES["lip"]].min().item())
+    assert areas[0] > CLOSED_AREA
+    assert (areas[1] < CLOSED_AREA) == closes

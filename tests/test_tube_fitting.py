@@ -12,7 +12,7 @@ from vocallearn.evaluation import fidelity
 from vocallearn.padding import pad
 from vocallearn.simulators import TubeTract
 from vocallearn.simulators.tube import refit
-from vocallearn.simulators.tube.fitting import sound_error
+from vocallearn.simulators.tube.fitting import absolute_error, sound_error
 from vocallearn.training import TubeFitting
 
 pytestmark = pytest.mark.usefixtures("few_samples")
@@ -83,3 +83,15 @@ def test_refitting_brings_a_spoilt_tube_back_to_vocaltractlab_on_unseen_takes(tu
     assert_close(tube.geometry.state_dict(), TubeTract().geometry.state_dict(), atol=0, rtol=0)
     with pytest.raises(InputError, match="mel power of shape"):
         refit(tube, parameters, power[:, 1:], lengths)
+
+
+def test_the_refit_s_error_blames_a_wrong_peak_on_its_own_frame_alone(tube, syllables):
+    parameters = syllables.articulation[:1]
+    lengths = torch.tensor([51])
+    power = tube.mel_power(parameters)
+    louder = power.clone()
+    louder[0, power.amax(2).argmax()] *= 10
+    absolute = absolute_error(tube, parameters, louder, lengths) - absolute_error(tube, parameters, power, lengths)
+    relative = sound_error(tube, parameters, louder) - sound_error(tube, parameters, power)
+    assert absolute <= 2 * 10 / 51 + 0.01  # 10 dB in one frame, in both spectra
+    assert relative > 5

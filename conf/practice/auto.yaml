@@ -7,6 +7,7 @@ steps: null
 learning_rate: null
 anchor: null
 consistency: null
+touch: null
 examples: null
 clips: null
 share: null

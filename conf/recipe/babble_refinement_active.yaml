@@ -1,5 +1,5 @@
 # @package _global_
-iterations: 8
+iterations: 10
 model:
   inverse:
     hidden_size: 800

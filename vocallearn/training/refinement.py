@@ -10,6 +10,7 @@ from vocallearn.checkpoint import state_under
 from vocallearn.data.tutor import Tutor
 from vocallearn.errors import InputError
 from vocallearn.simulators import VocalTractLab
+from vocallearn.simulators.tube.fitting import is_refit_of
 from vocallearn.storage import fingerprint
 from vocallearn.tasks.judge import ListenerSettings
 from vocallearn.tasks.learner import Learner
@@ -81,11 +82,11 @@ class Refinement(ImitationTask):
         super().setup(stage)
 
     def keep_tube(self) -> None:
-        """The learner practises on a tube of its own if it came with one, or if the practice refits it."""
-        if self.learner.tube is not None:
+        """A learner's refit of the practice's tube takes that one's place. Any tube that learns is the learner's."""
+        if self.learner.tube is not None and is_refit_of(self.learner.tube, self.practice.tube):
             self.practice.tube = self.learner.tube
-        elif self.practice.refit:
-            self.learner.tube = self.practice.tube
+        else:
+            self.learner.tube = self.practice.tube if self.practice.refit else None
 
     def make_evaluator(self, tutor: Any) -> Any:
         if not tutor.running_speech:

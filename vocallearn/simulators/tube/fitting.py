@@ -139,6 +139,13 @@ def refit(
     return tube
 
 
+def is_refit_of(tube: TubeTract, other: TubeTract) -> bool:
+    """Whether they differ in nothing but what `refit` changes."""
+    pairs = zip(tube.named_parameters(), other.parameters(), strict=True)
+    kept = [(own, theirs) for (name, own), theirs in pairs if not name.startswith("acoustics.sources.")]
+    return all(torch.equal(own.cpu(), theirs.cpu()) for own, theirs in kept)
+
+
 def _padded(utterances: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor, Tensor]:
     parameters, lengths = pad([movement for movement, _ in utterances])
     power, _ = pad([spectra for _, spectra in utterances])

@@ -49,6 +49,10 @@ class Geometry(nn.Module):
         open_area, opening, length = self._predict(parameters)
         return open_area * torch.sigmoid(opening), length
 
+    def openings(self, parameters: Tensor) -> Tensor:
+        """`(..., 40)`: -2 c - 2, which is negative in a closure. Unlike the area, it has a gradient before one."""
+        return self._predict(parameters)[1]
+
     def loss(self, parameters: Tensor, area: Tensor, length: Tensor) -> Tensor:
         """The misfit to true tubes: areas where open, contact by section and by frame, and lengths."""
         open_area, opening, predicted_length = self._predict(parameters)

@@ -17,6 +17,7 @@ from vocallearn.tasks.learner import Learner
 from vocallearn.tasks.objective import CostSettings
 from vocallearn.tasks.practice.babbling import Babbling
 from vocallearn.tasks.practice.base import Practice
+from vocallearn.tasks.practice.touch import nasal_gap
 
 _DROPOUT = 0.1  # of the examples' features
 _TOLERANCE = 0.3  # standard deviations; an error counts in proportion to its size above this
@@ -34,6 +35,7 @@ class GradientPractice(Practice):
     | examples | the error on the tutor's examples or on babble, which keeps the movements like those | `anchor` |
     | start | without examples: the departure from the answers that the learner came with | `anchor` |
     | consistency | how far the answer to a degraded clip is from that to the clean one | `consistency` |
+    | touch | how far a narrow place is from contact while the velum is open | `touch` |
     | forward | a forward model's squared error on the examples, and on the sound of the attempts | 1 |
 
     Args:
@@ -41,6 +43,7 @@ class GradientPractice(Practice):
         examples: draws of them in each step, for every 16 clips of the batch size; without `imitate`, for every 2.
             By default 1 where there are any.
         anchor: by default 60 for examples, and 15 for the answers that the learner came with.
+        touch: with the velum open a narrow gap sounds like a closure, so hearing alone does not close it.
         imitate: false learns from examples alone.
         warm_up: the first iterations that do so, before it imitates.
     """
@@ -60,12 +63,13 @@ class GradientPractice(Practice):
         babbling: Babbling | None = None,
         refit: int = 0,
         seed: int = 0,
+        touch: float = 0.0,
     ) -> None:
         super().__init__(body, tube, {"posture_weight": 1.5, **(rehearsal or {})}, babbling, refit, seed)
-        if steps < 1 or not learning_rate > 0 or min(anchor or 0, consistency, examples or 0, warm_up) < 0:
+        if steps < 1 or not learning_rate > 0 or min(anchor or 0, consistency, touch, examples or 0, warm_up) < 0:
             raise InputError(
-                "needs steps >= 1, learning_rate > 0, and anchor, consistency, examples and warm_up >= 0; "
-                f"got {steps=}, {learning_rate=}, {anchor=}, {consistency=}, {examples=}"
+                "needs steps >= 1, learning_rate > 0, and anchor, consistency, touch, examples and warm_up >= 0; "
+                f"got {steps=}, {learning_rate=}, {anchor=}, {consistency=}, {touch=}, {examples=}"
             )
         if (warm_up or not imitate) and (examples == 0 or anchor == 0):
             raise InputError("a practice that does not imitate needs examples and their anchor above 0")
@@ -74,6 +78,7 @@ class GradientPractice(Practice):
         self.examples = examples
         self.anchor = anchor
         self.consistency = consistency
+        self.touch = touch
         self.imitate = imitate
         self.warm_up = warm_up
 
@@ -94,6 +99,7 @@ class GradientPractice(Practice):
     def total(self, losses: dict[str, Tensor]) -> Tensor:
         weights = {name: default if self.anchor is None else self.anchor for name, default in _ANCHORS.items()}
         weights["consistency"] = self.consistency
+        weights["touch"] = self.touch
         return torch.stack([weights.get(name, 1) * loss for name, loss in losses.items()]).sum()
 
     def losses(self, learner: Learner, initial: Learner, batch: Batch, generator: torch.Generator) -> dict[str, Tensor]:
@@ -134,6 +140,8 @@ class GradientPractice(Practice):
             losses = {name: _error(learner, answers, other, clips.lengths) for name, other in references.items()}
             attempts = imitator.tube.clip(imitator.completed(answers, clips))
             losses["imitation"] = imitator.objective(clips, clean).cost(attempts).mean()
+            if self.touch:
+                losses["touch"] = _mean(nasal_gap(self.tube, learner.articulation(attempts)), clips.lengths)
         return attempts, losses
 
     def _example_error(self, learner: Learner, batches: tuple[Examples, ...], generator: torch.Generator) -> Tensor:
