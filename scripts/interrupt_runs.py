@@ -78,6 +78,13 @@ def experiments(folder: Path) -> dict[str, list[str]]:
         "perturb": ["experiment=perturb", "data.baseline=2", "data.perturbed=6", "data.after=4"],
         "fit_tube": [*helpers.TINY_TUBE, "geometry.steps=20", "acoustics.steps=8"],
         "pretrain": [*helpers.TINY_PRETRAIN, ear, "practice.steps=5", "iterations=1"],
+        "fit_ear": [
+            "experiment=fit_ear",
+            f"data.root={folder / 'refine/audio/tutor'}",
+            ear,
+            "ear.layers=[1]",
+            "steps=3",
+        ],
         "adapt": [
             "data=recordings",
             f"data.root={folder / 'refine/audio/tutor'}",

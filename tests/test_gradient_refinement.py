@@ -177,6 +177,14 @@ def test_a_learner_practises_on_its_refitted_tube_unless_it_is_given_another(syl
         assert task.practice.tube is (given_tube or own)
 
 
+def test_touch_counts_in_the_last_iteration_alone(syllables, waveforms):
+    task = GradientRefinement(small_learner(syllables), {"touch": 1.0}, iterations=2)
+    loader = DataLoader(list(waveforms[:2]), batch_size=2)
+    with mock.patch.object(task.practice, "total", wraps=task.practice.total) as total:
+        lightning.Trainer(accelerator="cpu", max_epochs=2, **QUIET).fit(task, loader)
+    assert ["touch" in call.args[0] for call in total.call_args_list] == [False, True]
+
+
 @pytest.mark.parametrize(("velum", "closes"), [(0.1, True), (-0.1, False)])
 def test_touch_closes_a_narrow_gap_at_the_lips_only_while_the_velum_is_open(voice, tube, velum, closes):
     posture = voice.posture("a")

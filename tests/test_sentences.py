@@ -18,9 +18,10 @@ import vocallearn
 from vocallearn.errors import InputError
 from vocallearn.evaluation.articulography import aligned, correlations
 from vocallearn.evaluation.error_rates import count_errors, rate_with_interval
-from vocallearn.features import log_mel
+from vocallearn.features import SpeechEncoder, log_mel
 from vocallearn.features.hearing import hear
 from vocallearn.features.pitch import track_pitch
+from vocallearn.features.sounds import Sounds
 from vocallearn.formats.audio import read_audio, write_audio
 from vocallearn.formats.ema import EmaRecording, read_ema
 from vocallearn.formats.parameter_table import read_parameter_table
@@ -69,6 +70,26 @@ def test_whisper_understands_imitations_of_real_sentences(sentences, shared, tmp
         sentences, tmp_path / "muscles", recogniser="openai/whisper-base", language="en", muscles=True, polish=False
     )
     assert through_muscles.metrics["excess_wer"] < 0.05 and through_muscles.metrics["words"] == scores["words"] > 40
+
+
+def test_the_default_is_one_pass_and_polishing_lowers_its_cost(sentences, tmp_path):
+    tables = []
+    for name, flags in {"default": [], "polished": ["--polish"]}.items():
+        assert run("imitate", sentences[0], "--end", 1.5, "--simulator", "tube", *flags, "--out", tmp_path / name) == 0
+        tables.append(read_parameter_table(tmp_path / name / f"{sentences[0].stem}.params.csv", PARAMETERS, 100))
+    learner = Learner.load()
+    goal = Sounds.of_heard([hear(read_audio(sentences[0], 16_000)[:24_000], 16_000)])
+    objective = Imitator(learner, learner.tube).objective(goal, learner.ear.listen(goal))
+    one_pass, polished = (objective.cost(table[None].float()).item() for table in tables)
+    assert polished < 0.98 * one_pass
+
+
+def test_the_shipped_ear_hears_through_white_noise_better_than_the_plain_encoder(sentences):
+    clean = read_audio(sentences[0], 16_000)[None]
+    noisy = clean + 0.3 * clean.std() * torch.randn_like(clean)
+    plain = SpeechEncoder()
+    adapted, unadapted = (plain.distances(plain(clean), ear(noisy)).mean() for ear in (Learner.load().ear, plain))
+    assert adapted < 0.7 * unadapted
 
 
 def test_silence_or_a_thump_elsewhere_changes_nothing(one_pass, sentences):

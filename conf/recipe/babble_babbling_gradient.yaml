@@ -7,5 +7,5 @@ practice:
   learning_rate: 1.0e-3
   examples: 2  # draws of 4 babbles
   anchor: 20.0
-  touch: 10.0  # with no tutor's articulation, nothing else closes the lips in /m/
+  touch: 10.0  # in the last iteration; with no tutor's articulation, nothing else closes the lips in /m/
   refit: 32  # clips whose imitations VocalTractLab speaks after each iteration, for the tube to learn from

@@ -88,7 +88,7 @@ def calibrate(
     inputs = Recordings(files, Selection(channel), recordings_under)
     utterances = _of_one_speaker(_read(inputs, pattern, sensors, rate), inputs)
     _check_enough(len(utterances), "recordings with EMA that can be used")
-    model = loaded(model, options if isinstance(model, Model) else {"polish": False} | options)
+    model = loaded(model, options)
     if model.polish or model.body or model.calibration:
         raise InputError("calibrate needs a model that was loaded with polish=False, and no muscles or calibration")
     identity = identity_of(model.imitator.learner)

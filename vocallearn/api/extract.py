@@ -36,7 +36,7 @@ def extract(
 ) -> Written:
     """Write `<stem>.safetensors` for each recording of these files and folders, and `manifest.csv`.
 
-    It takes one pass unless `polish=True`, and does only what `out` lacks. The rest is as for `imitate`.
+    It does only what `out` lacks. The rest is as for `imitate`.
 
     Args:
         shard: `(i, n)` does the i-th of n parts, from 0. Shards may write to one folder at the same time.
@@ -54,7 +54,7 @@ def extract(
     inputs = Recordings(files, selection)
     if not inputs.names:
         return Written({}, inputs.problems)
-    model = loaded(model, options if isinstance(model, Model) else {"polish": False} | options)
+    model = loaded(model, options)
 
     # Recordings that want one name fall into one shard, so that shards never compete for a name.
     names = sorted({name.casefold() for name in inputs.names.values()})

@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 
 import vocallearn
-from vocallearn.api import defaults
 from vocallearn.api.files import describe
 from vocallearn.api.imitation import COLUMNS, Imitation, Tracks
 from vocallearn.api.recording import Audio, PathLike, Recording, Selection
@@ -55,7 +54,7 @@ class Model:
         model: PathLike | None = None,
         *,
         voice: Voice | PathLike | None = None,
-        polish: bool = defaults.POLISH,
+        polish: bool = False,
         simulator: str = "vtl",
         muscles: bool = False,
         controller: PathLike | None = None,
@@ -183,7 +182,7 @@ def load(model: PathLike | None = None, **options: Any) -> Model:
     """The pretrained learner, or a run's, to keep for many calls. `Model` lists the options.
 
     Example:
-        model = vocallearn.load(polish=False)
+        model = vocallearn.load(simulator="tube")
         imitations = model.imitate(["a.wav", "b.wav"])
     """
     return Model(model, **options)

@@ -15,7 +15,7 @@ def main(arguments: list[str]) -> int:
         description="Imitate each recording that has a transcript or EMA. Write the error rates of originals and "
         "imitations, and correlations with the EMA, to metrics.json, files.csv and report.html.",
     )
-    add_recording_options(parser, defaults.POLISH)
+    add_recording_options(parser)
     parser.add_argument("--recogniser", default=defaults.RECOGNISER, metavar="MODEL", help="a Whisper's id or folder")
     parser.add_argument("--language", metavar="CODE", help="such as en; default: as Whisper hears each original")
     add_ema_options(parser)

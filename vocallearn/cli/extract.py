@@ -12,7 +12,7 @@ def main(arguments: list[str]) -> int:
         description="Write DIR/<stem>.safetensors (parameters, tract_variables, flesh_points, f0) for each recording, "
         "in the same subfolders, and manifest.csv. Run again, it does only what is missing.",
     )
-    add_recording_options(parser, polish=False)
+    add_recording_options(parser)
     parser.add_argument("--shard", type=_shard, default=(0, 1), metavar="I/N", help="do part I of N, counted from 0")
     parser.add_argument("--workers", type=int, metavar="N", help="processes that decode; default: to suit the device")
     options = parser.parse_args(arguments)

@@ -3,7 +3,6 @@
 import argparse
 
 import vocallearn
-from vocallearn.api import defaults
 from vocallearn.cli.options import add_recording_options, keywords
 
 
@@ -14,7 +13,7 @@ def main(arguments: list[str]) -> int:
         "and .phones.csv where labels lie beside it, with manifest.csv and report.html. Run again, it does only what "
         "is missing. A name that is taken gets -2, -3 and so on.",
     )
-    add_recording_options(parser, defaults.POLISH)
+    add_recording_options(parser)
     parser.add_argument(
         "--simulator", choices=("vtl", "tube"), default="vtl", help="the tube is quicker, and less exact"
     )

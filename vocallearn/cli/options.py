@@ -36,8 +36,8 @@ def add_learner_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ear", metavar="DIR", help="a copy of the learner's encoder, in place of its download")
 
 
-def add_recording_options(parser: argparse.ArgumentParser, polish: bool) -> None:
-    """For the commands that imitate recordings. `polish` is the command's default."""
+def add_recording_options(parser: argparse.ArgumentParser) -> None:
+    """For the commands that imitate recordings."""
     add_file_options(parser)
     parser.add_argument("--start", type=float, default=0.0, metavar="SECONDS", help="of each recording")
     parser.add_argument("--end", type=float, metavar="SECONDS", help="of each recording")
@@ -49,9 +49,9 @@ def add_recording_options(parser: argparse.ArgumentParser, polish: bool) -> None
         help="own has the talker's pitch and tract length; default: the one that the learner practised with",
     )
     effort = parser.add_mutually_exclusive_group()
-    effort.add_argument("--polish", action="store_true", help="improve the first pass" + " (default)" * polish)
-    effort.add_argument("--fast", action="store_false", dest="polish", help="one pass" + " (default)" * (not polish))
-    parser.set_defaults(polish=polish)
+    effort.add_argument("--polish", action="store_true", help="improve the first pass")
+    effort.add_argument("--fast", action="store_false", dest="polish", help="one pass (default)")
+    parser.set_defaults(polish=False)
     parser.add_argument("--muscles", action="store_true", help="move through the muscles, and write their activations")
     parser.add_argument("--controller", type=Path, metavar="RUN_DIR", help="a tracking run's, for --muscles")
     add_device_option(parser)

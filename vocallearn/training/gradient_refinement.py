@@ -108,8 +108,9 @@ class GradientRefinement(Refinement):
     def training_step(self, loaded: Any) -> Tensor:
         batch = as_batch(loaded, self.device)
         generator = generator_for(self.practice.seed, "step", self.practised, self.batches)
+        last = self.iterations in (None, self.practised + 1)
         with unchecked_values(), seeded(generator):
-            losses = self.practice.losses(self.learner, self.initial, self._with_examples(batch), generator)
+            losses = self.practice.losses(self.learner, self.initial, self._with_examples(batch), generator, last)
         self.batches += 1
         if self.data is not None:
             self.data.note(batch.problems)

@@ -43,7 +43,8 @@ class GradientPractice(Practice):
         examples: draws of them in each step, for every 16 clips of the batch size; without `imitate`, for every 2.
             By default 1 where there are any.
         anchor: by default 60 for examples, and 15 for the answers that the learner came with.
-        touch: with the velum open a narrow gap sounds like a closure, so hearing alone does not close it.
+        touch: with the velum open a narrow gap sounds like a closure, so hearing alone does not close it. It counts
+            in the last iteration alone: earlier it would fix a place of closure before hearing has found the right one.
         imitate: false learns from examples alone.
         warm_up: the first iterations that do so, before it imitates.
     """
@@ -102,7 +103,9 @@ class GradientPractice(Practice):
         weights["touch"] = self.touch
         return torch.stack([weights.get(name, 1) * loss for name, loss in losses.items()]).sum()
 
-    def losses(self, learner: Learner, initial: Learner, batch: Batch, generator: torch.Generator) -> dict[str, Tensor]:
+    def losses(
+        self, learner: Learner, initial: Learner, batch: Batch, generator: torch.Generator, last_iteration: bool = True
+    ) -> dict[str, Tensor]:
         """Only the models run under the caller's autocast. Under `unchecked_values` the host does not wait."""
         losses = {}
         if batch.examples:
@@ -111,6 +114,8 @@ class GradientPractice(Practice):
         if batch.clips is not None:
             attempts, of_clips = self._imitation(learner, initial, batch)
             losses |= of_clips
+            if self.touch and last_iteration:
+                losses["touch"] = self._touch(learner, attempts, batch.clips)
             if learner.forward_model is not None:
                 pairs.append(self._own_pairs(learner, attempts.detach(), batch.clips))
         if learner.forward_model is not None:
@@ -140,9 +145,11 @@ class GradientPractice(Practice):
             losses = {name: _error(learner, answers, other, clips.lengths) for name, other in references.items()}
             attempts = imitator.tube.clip(imitator.completed(answers, clips))
             losses["imitation"] = imitator.objective(clips, clean).cost(attempts).mean()
-            if self.touch:
-                losses["touch"] = _mean(nasal_gap(self.tube, learner.articulation(attempts)), clips.lengths)
         return attempts, losses
+
+    def _touch(self, learner: Learner, attempts: Tensor, clips: Sounds) -> Tensor:
+        with full_precision(attempts.device):
+            return _mean(nasal_gap(self.tube, learner.articulation(attempts)), clips.lengths)
 
     def _example_error(self, learner: Learner, batches: tuple[Examples, ...], generator: torch.Generator) -> Tensor:
         """The error of the parameters, and that of the narrowest place.
