@@ -5,12 +5,14 @@ from typing import Any
 
 from vocallearn.rates import SAMPLE_RATE
 from vocallearn.report.page import Page, Sound
+from vocallearn.report.speech_page import add_iterations, progress_line
 from vocallearn.training.results import Results
+
+_DISTANCES = ("degraded_distance", "clean_distance")
 
 
 def progress(latest: Mapping[str, Any], loggers: Any) -> str:
-    scores = ", ".join(f"{name} {value:.4f}" for name, value in latest["scores"].items())
-    return f"Iteration {latest['number']}, held-out speech: {scores}"
+    return progress_line(latest, _DISTANCES)
 
 
 def page(title: str, results: Results) -> Page:
@@ -19,12 +21,7 @@ def page(title: str, results: Results) -> Page:
         "How far the adapted ear's features of held-out clips are from the plain ear's features of the clean clips, "
         "as 1 - their cosine. Iteration 0 is the plain ear.",
     )
-    rows = []
-    for number, scores in enumerate(results.metrics["iterations"]):
-        rows.append([number, f"{scores['degraded_distance']:.4f}", f"{scores['clean_distance']:.4f}"])
-    page.table(["iteration", "degraded", "clean"], rows)
-    if problems := results.metrics["problems"]:
-        page.listing(f"Left out: {len(problems)} files", "\n".join(problems))
+    add_iterations(page, results.metrics, _DISTANCES)
     page.section("Listen", "Held-out clips, and what the ear got of them.")
     players = []
     for name in results.sounds["clean"]:

@@ -1,6 +1,6 @@
 """Recordings of people beside their imitations."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from torch import Tensor
@@ -39,8 +39,22 @@ def progress(latest: Mapping[str, Any], loggers: Any) -> str:
         for index, audio in enumerate(list(sounds.values())[:_LOGGED]):
             loggers[0].experiment.add_audio(f"{index}/{speaker}", normalise(audio).cpu(), step, SAMPLE_RATE)
     loggers[0].experiment.add_figure("vowel space", vowel_spaces({step: latest["formants"]}), step)
-    scores = ", ".join(f"{name} {value:.4f}" for name, value in latest["scores"].items() if name in _DISTANCES)
-    return f"Iteration {step}, held-out speech: {scores}"
+    return progress_line(latest, _DISTANCES)
+
+
+def progress_line(latest: Mapping[str, Any], names: Sequence[str]) -> str:
+    scores = ", ".join(f"{name} {value:.4f}" for name, value in latest["scores"].items() if name in names)
+    return f"Iteration {latest['number']}, held-out speech: {scores}"
+
+
+def add_iterations(page: Page, metrics: Mapping[str, Any], wanted: Sequence[str]) -> None:
+    """A table of each iteration's `wanted` scores, as far as it has them, and the files that were left out."""
+    iterations = metrics["iterations"]
+    names = [name for name in wanted if name in iterations[-1]]
+    rows = ([number, *(f"{scores[name]:.4f}" for name in names)] for number, scores in enumerate(iterations))
+    page.table(["iteration", *names], rows)
+    if problems := metrics["problems"]:
+        page.listing(f"Left out: {len(problems)} files", "\n".join(problems))
 
 
 def page(title: str, results: Results) -> Page:
@@ -49,12 +63,7 @@ def page(title: str, results: Results) -> Page:
         "One pass on held-out speech, spoken by VocalTractLab. These distances need no text; "
         "`vocallearn evaluate` says how many words are understood.",
     )
-    iterations = results.metrics["iterations"]
-    names = [name for name in _DISTANCES if name in iterations[-1]]
-    rows = ([number, *(f"{scores[name]:.4f}" for name in names)] for number, scores in enumerate(iterations))
-    page.table(["iteration", *names], rows)
-    if problems := results.metrics["problems"]:
-        page.listing(f"Left out: {len(problems)} files", "\n".join(problems))
+    add_iterations(page, results.metrics, _DISTANCES)
     if results.details["snapshots"]:
         _add_development(page, results)
     for name in results.sounds["tutor"]:
